@@ -1,0 +1,52 @@
+/** Some partitions of one topic. */
+export interface TopicPartitions {
+  /** The topic's name. */
+  topic: string;
+  /** Partition numbers, counted from 0. */
+  partitions: readonly number[];
+}
+
+/** A topic, as the cluster's metadata describes it. */
+export interface Topic {
+  /** The topic's name. */
+  name: string;
+  /** How many partitions it has. */
+  partitions: number;
+  /** For each partition, the racks that hold a replica of it. */
+  racks?: readonly (readonly string[])[];
+}
+
+/** A member of a consumer group, as it describes itself when it joins. */
+export interface Member {
+  /** The member id that the broker gave it. */
+  id: string;
+  /** The topics that it subscribes to. */
+  topics: readonly string[];
+  /** The partitions that it claims to hold. */
+  owned?: readonly TopicPartitions[];
+  /** The group generation in which `owned` was true. Absent means -1. */
+  generation?: number;
+  /** The `group.instance.id` of a static member. */
+  instanceId?: string;
+  /** Its `client.rack`. */
+  rack?: string;
+}
+
+/** Everything that the leader of a group knows when it assigns. */
+export interface Group {
+  /** The topics that exist. */
+  topics: readonly Topic[];
+  /** The members that joined. */
+  members: readonly Member[];
+}
+
+/** Each member's partitions, by member id. Members, topics and partitions all ascend. */
+export type Assignment = Map<string, TopicPartitions[]>;
+
+/** A partition assignment strategy. */
+export interface Assignor {
+  /** The strategy's name on the wire, as Java members offer it. */
+  readonly name: string;
+  /** Decides who reads which partitions. Pure: the same group, in any order, gives the same result. */
+  assign(group: Group): Assignment;
+}
