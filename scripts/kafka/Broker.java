@@ -1,0 +1,38 @@
+import java.io.OutputStream;
+import java.io.PrintStream;
+import java.util.ArrayList;
+import java.util.concurrent.CompletableFuture;
+import kafka.server.KafkaConfig;
+import kafka.server.KafkaRaftServer;
+import kafka.tools.StorageTool;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.utils.Time;
+import org.apache.kafka.common.utils.Utils;
+
+/** Formats and starts one Kafka node for each properties file given, then prints "ready". */
+public class Broker {
+  public static void main(String[] files) throws Exception {
+    var clusterId = Uuid.randomUuid().toString();
+    var quiet = new PrintStream(OutputStream.nullOutputStream());
+    var starting = new ArrayList<CompletableFuture<Void>>();
+    for (var file : files) {
+      StorageTool.execute(new String[] {"format", "--cluster-id=" + clusterId, "-c", file}, quiet);
+      var config = KafkaConfig.fromProps(Utils.loadProps(file), false);
+      var node = new KafkaRaftServer(config, Time.SYSTEM);
+      starting.add(CompletableFuture.runAsync(node::startup, task -> new Thread(task).start()));
+    }
+    CompletableFuture.allOf(starting.toArray(CompletableFuture[]::new))
+        .whenComplete(
+            (done, error) -> {
+              if (error != null) {
+                error.printStackTrace();
+                Runtime.getRuntime().halt(1);
+              }
+              System.out.println("ready");
+            });
+
+    // The pipe closes however the parent ends, even by SIGKILL. The data is not worth a shutdown.
+    System.in.transferTo(quiet);
+    Runtime.getRuntime().halt(0);
+  }
+}

@@ -1,0 +1,88 @@
+import { join } from "node:path";
+import { runJava } from "./java_process.ts";
+import { until, withAdmin } from "./scenario.ts";
+
+/** A running Kafka cluster on loopback. */
+export interface Broker extends AsyncDisposable {
+  /** The first node's `host:port`. */
+  address: string;
+}
+
+const HOST = "127.0.0.1";
+
+/** Kafka's defaults, but for those that need three nodes or that make a test wait. */
+const SETTINGS = {
+  "controller.listener.names": "CONTROLLER",
+  "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT",
+  "offsets.topic.replication.factor": 1,
+  "offsets.topic.num.partitions": 1,
+  "transaction.state.log.replication.factor": 1,
+  "transaction.state.log.min.isr": 1,
+  "transaction.state.log.num.partitions": 1,
+  "group.initial.rebalance.delay.ms": 0,
+  "group.min.session.timeout.ms": 500,
+  "group.consumer.min.session.timeout.ms": 500,
+  "group.consumer.min.heartbeat.interval.ms": 100,
+  "group.consumer.heartbeat.interval.ms": 200,
+  "log.cleaner.dedupe.buffer.size": 2 << 20,
+  "log.index.size.max.bytes": 1 << 20,
+  // A busy machine must not make the controller give up on a node.
+  "broker.session.timeout.ms": 120_000,
+};
+
+/**
+ * Starts a real KRaft cluster with one node in each rack; node ids count from 1. It stops when it
+ * is disposed of or this process ends.
+ */
+export async function startBroker(racks: readonly string[] = ["rack-a"]): Promise<Broker> {
+  const folder = Deno.makeTempDirSync({ prefix: "fenceline-kafka-" });
+  const [controller, ...addresses] = freeAddresses(racks.length + 1);
+  const files = racks.map((rack, index) => {
+    const listener = `PLAINTEXT://${addresses[index]}`;
+    const file = join(folder, `${index}.properties`);
+    writeProperties(file, {
+      ...SETTINGS,
+      "node.id": index + 1,
+      "broker.rack": rack,
+      "process.roles": index === 0 ? "broker,controller" : "broker",
+      "listeners": index === 0 ? `${listener},CONTROLLER://${controller}` : listener,
+      "controller.quorum.voters": `1@${controller}`,
+      "log.dirs": join(folder, `${index}`),
+    });
+    return file;
+  });
+
+  const java = runJava("Broker.java", files);
+  const stop = async (): Promise<void> => {
+    await java.stop();
+    Deno.removeSync(folder, { recursive: true });
+  };
+  try {
+    const { value } = await java.lines.next();
+    if (value !== "ready") throw new Error("The Kafka broker did not start: see its output above");
+    await awaitCoordinator(addresses[0]);
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  return { address: addresses[0], [Symbol.asyncDispose]: stop };
+}
+
+/** The group coordinator loads on first use, and refuses requests until it has. */
+async function awaitCoordinator(address: string): Promise<void> {
+  await withAdmin((admin) => {
+    const answers = (): Promise<unknown> => admin.fetchOffsets({ groupId: "none" });
+    return until("the group coordinator answers", () => answers().catch(() => false));
+  }, address);
+}
+
+function freeAddresses(count: number): string[] {
+  const listeners = Array.from({ length: count }, () => Deno.listen({ hostname: HOST, port: 0 }));
+  for (const listener of listeners) listener.close();
+  return listeners.map(({ addr }) => `${HOST}:${addr.port}`);
+}
+
+function writeProperties(file: string, properties: Record<string, string | number>): void {
+  const lines = Object.entries(properties).map(([key, value]) => `${key}=${value}`);
+  Deno.writeTextFileSync(file, lines.join("\n").replaceAll("\\", "\\\\"));
+}

@@ -1,0 +1,38 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { kafkaClasspath } from "../java/classpath.ts";
+
+/** Nothing that a test starts outlives this, even if the test hangs. */
+const LIFETIME_MS = 30 * 60_000;
+
+/** These JVMs are short-lived and share the machine, so they favour a quick, small start. */
+const JVM_OPTIONS = ["-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"];
+
+/** A Java program that speaks in lines, and exits when its input closes. */
+export interface JavaProcess {
+  /** What it prints, until it exits. */
+  lines: AsyncIterableIterator<string>;
+  send(line: string): void;
+  stop(): Promise<void>;
+}
+
+/** Runs a Java source file of this folder on Kafka's class path. */
+export function runJava(file: string, args: string[]): JavaProcess {
+  const source = join(import.meta.dirname!, file);
+  const child = spawn("java", [...JVM_OPTIONS, "-cp", kafkaClasspath(), source, ...args], {
+    stdio: ["pipe", "pipe", "inherit"],
+    timeout: LIFETIME_MS,
+    killSignal: "SIGKILL",
+  });
+  const closed = once(child, "close");
+  return {
+    lines: createInterface({ input: child.stdout })[Symbol.asyncIterator](),
+    send: (line) => void child.stdin.write(`${line}\n`),
+    async stop(): Promise<void> {
+      child.stdin.end();
+      await closed;
+    },
+  };
+}
