@@ -1,0 +1,22 @@
+import { mkdirSync } from "node:fs";
+import { dirname } from "node:path";
+
+export function readJson<T>(path: string): T {
+  return JSON.parse(Deno.readTextFileSync(path));
+}
+
+/** Writes a file, making its folder if need be. */
+export function writeText(path: string, text: string): void {
+  mkdirSync(dirname(path), { recursive: true });
+  Deno.writeTextFileSync(path, text);
+}
+
+export function writeJson(path: string, value: unknown): void {
+  writeText(path, `${JSON.stringify(value, null, 2)}\n`);
+}
+
+/** A new folder that is removed with its contents when the `using` scope ends. */
+export function temporaryFolder(parent?: string): Disposable & { path: string } {
+  const path = Deno.makeTempDirSync({ dir: parent, prefix: "fenceline-" });
+  return { path, [Symbol.dispose]: (): void => Deno.removeSync(path, { recursive: true }) };
+}
