@@ -1,0 +1,217 @@
+import { checkClaim, checkDeliveries, checkGrants, checkTakeOver } from "./checks.ts";
+import { Ledger, type PartitionState } from "./ledger.ts";
+import { LIMITS } from "./limits.ts";
+import { loadLedger, saveLedger, type SnapshotPart } from "./snapshot.ts";
+import type {
+  AckOutcome,
+  AckRefusal,
+  Claim,
+  Claimant,
+  ClaimResult,
+  DeliverOutcome,
+  Delivery,
+  Fencer,
+  Grant,
+  GrantRefusal,
+  GroupStatus,
+  PendingResult,
+  Receipt,
+  ReleaseOutcome,
+  Result,
+  TakeOver,
+  ValidateOutcome,
+} from "./types.ts";
+
+/** Leaves room to name a grant twice, but not to turn a small request into a huge answer. */
+const MOST_PENDING_IDS = 2 * LIMITS.openDeliveries;
+
+/**
+ * Decides whose acks count, for one consumer group: a deterministic state machine with no I/O and
+ * no clock.
+ *
+ * Each method answers with one result per item, in order. A refused item changes nothing. Bad input
+ * throws a `TypeError` or `RangeError` that names the field, and the whole call changes nothing.
+ *
+ * @example The old owner's late ack does not settle the new owner's message.
+ * ```ts
+ * import { assertEquals } from "@std/assert";
+ *
+ * const fence = new Fence();
+ * const partitions = [{ topic: "orders", partitions: [0] }];
+ *
+ * const [oldGrant] = fence.claim({ memberId: "a", groupGeneration: 1, partitions });
+ * const late = { ...oldGrant, messageId: "42" };
+ * fence.deliver([late]);
+ *
+ * const [newGrant] = fence.claim({ memberId: "b", groupGeneration: 2, partitions });
+ * const current = { ...newGrant, messageId: "42" };
+ * fence.deliver([current]);
+ *
+ * assertEquals(fence.acknowledge([late, current]), [
+ *   { outcome: "stale-generation" },
+ *   { outcome: "accepted" },
+ * ]);
+ * ```
+ */
+export class Fence implements Fencer {
+  #ledger = new Ledger();
+
+  /** Rebuilds a fence from the parts that `snapshot` gave, in their order. */
+  static restore(parts: Iterable<SnapshotPart>): Fence {
+    const fence = new Fence();
+    fence.#ledger = loadLedger(parts);
+    return fence;
+  }
+
+  /**
+   * Asks for partitions that Kafka has assigned. A claim is granted if it is a partition's first or
+   * has a higher `groupGeneration` than the last one granted, and that voids the open deliveries.
+   * The owner's retry gets the same grant again.
+   */
+  claim(claim: Claim): ClaimResult[] {
+    checkClaim(claim);
+    const wanted = claim.partitions.flatMap(({ topic, partitions }) =>
+      partitions.map((partition) => ({ topic, partition }))
+    );
+    this.#ledger.checkRoom(wanted, claim.memberId, "partitions");
+    return wanted.map(({ topic, partition }) => {
+      const last = this.#ledger.find(topic, partition);
+      if (!last || claim.groupGeneration > last.groupGeneration) {
+        return this.#grant(topic, partition, claim, null);
+      }
+      const outcome = isHeldBy(last, claim) ? "granted" : "refused";
+      return { topic, partition, outcome, generation: last.generation };
+    });
+  }
+
+  /**
+   * Replaces each named grant if it is still the latest, whatever its `groupGeneration`. Call it
+   * only after the refusal that named the grant has been followed by a successful heartbeat, in a
+   * group generation that assigns you the partition. A partition never claimed is at generation 0.
+   */
+  takeOver(takeOver: TakeOver): ClaimResult[] {
+    checkTakeOver(takeOver);
+    this.#ledger.checkRoom(takeOver.grants, takeOver.memberId, "grants");
+    return takeOver.grants.map(({ topic, partition, generation: named }) => {
+      const last = this.#ledger.find(topic, partition);
+      const generation = last?.generation ?? 0;
+      if (named === generation) return this.#grant(topic, partition, takeOver, named);
+      const isRetry = last?.tookOver === named && isHeldBy(last, takeOver);
+      return { topic, partition, outcome: isRetry ? "granted" : "refused", generation };
+    });
+  }
+
+  /** Ends grants at once: their deliveries and acks are stale from now on. */
+  release(grants: readonly Grant[]): Result<ReleaseOutcome>[] {
+    checkGrants(grants);
+    return grants.map((grant) => {
+      const held = this.#held(grant);
+      if (typeof held === "string") return { outcome: held };
+      this.#ledger.release(held);
+      return { outcome: "released" };
+    });
+  }
+
+  /** Opens deliveries, so that each can be acked once. Opening an open one changes nothing. */
+  deliver(deliveries: readonly Delivery[]): Result<DeliverOutcome>[] {
+    checkDeliveries(deliveries, "deliveries");
+    return deliveries.map((delivery) => {
+      const held = this.#held(delivery);
+      if (typeof held === "string") return { outcome: held };
+      const { messageId } = delivery;
+      if (held.settled?.has(messageId)) return { outcome: "duplicate" };
+      if (this.#ledger.openCount >= LIMITS.openDeliveries && !held.open?.has(messageId)) {
+        return { outcome: "too-many-open" };
+      }
+      this.#ledger.open(held, messageId);
+      return { outcome: "opened" };
+    });
+  }
+
+  /** Says whether acks would count now, and changes nothing. */
+  validate(acks: readonly Delivery[]): Result<ValidateOutcome>[] {
+    checkDeliveries(acks, "acks");
+    return acks.map((ack) => {
+      const held = this.#held(ack);
+      if (typeof held === "string") return { outcome: held };
+      return { outcome: held.open?.has(ack.messageId) ? "valid" : whyNotOpen(held, ack) };
+    });
+  }
+
+  /** Settles the open deliveries that acks match in both generation and id. */
+  acknowledge(acks: readonly Delivery[]): Result<AckOutcome>[] {
+    checkDeliveries(acks, "acks");
+    return acks.map((ack) => {
+      const held = this.#held(ack);
+      if (typeof held === "string") return { outcome: held };
+      const settled = this.#ledger.settle(held, ack.messageId);
+      return { outcome: settled ? "accepted" : whyNotOpen(held, ack) };
+    });
+  }
+
+  /** Lists the ids still open under each grant: how an owner learns what others have settled. */
+  pending(grants: readonly Grant[]): PendingResult[] {
+    checkGrants(grants);
+    let listed = 0;
+    return grants.map((grant, index) => {
+      const held = this.#held(grant);
+      if (typeof held === "string") return { outcome: held };
+      listed += held.open?.size ?? 0;
+      if (listed > MOST_PENDING_IDS) {
+        throw new RangeError(
+          `grants[${index}] takes the answer over ${MOST_PENDING_IDS} ids: name each grant once`,
+        );
+      }
+      return { outcome: "held", messageIds: [...held.open ?? []] };
+    });
+  }
+
+  /** Reports every partition's owner, generation and open count. */
+  status(): GroupStatus {
+    const partitions = this.#ledger.partitions.map((
+      { topic, partition, generation, memberId, groupGeneration, open },
+    ) => ({ topic, partition, generation, memberId, groupGeneration, open: open?.size ?? 0 }));
+    partitions.sort((a, b) =>
+      a.topic === b.topic ? a.partition - b.partition : a.topic < b.topic ? -1 : 1
+    );
+    return { open: this.#ledger.openCount, partitions };
+  }
+
+  /** Rises whenever a call changes this fence, so a host can tell when there is something to save. */
+  get revision(): number {
+    return this.#ledger.revision;
+  }
+
+  /** Gives the whole state in parts, for `Fence.restore`. Read them all before the next change. */
+  snapshot(): Iterable<SnapshotPart> {
+    return saveLedger(this.#ledger);
+  }
+
+  #grant(
+    topic: string,
+    partition: number,
+    { memberId, groupGeneration }: Claimant,
+    tookOver: number | null,
+  ): ClaimResult {
+    const last = tookOver ?? this.#ledger.find(topic, partition)?.generation ?? -1;
+    const generation = Math.max(last + 1, groupGeneration);
+    this.#ledger.grant({ topic, partition, generation, memberId, groupGeneration, tookOver });
+    return { topic, partition, outcome: "granted", generation };
+  }
+
+  /** The partition, if this grant is its latest and has not been released. */
+  #held({ topic, partition, generation }: Grant): PartitionState | GrantRefusal {
+    const state = this.#ledger.find(topic, partition);
+    if (!state) return "unknown-partition";
+    if (generation > state.generation) return "future-generation";
+    return generation < state.generation || state.memberId === null ? "stale-generation" : state;
+  }
+}
+
+function isHeldBy(state: PartitionState, { memberId, groupGeneration }: Claimant): boolean {
+  return state.memberId === memberId && state.groupGeneration === groupGeneration;
+}
+
+function whyNotOpen(state: PartitionState, { messageId }: Receipt): AckRefusal {
+  return state.settled?.has(messageId) ? "duplicate" : "unknown-message";
+}

@@ -1,0 +1,129 @@
+/** What identifies a delivery within its partition. An ack must match both fields. */
+export interface Receipt {
+  /** The partition's generation when the message was delivered. */
+  generation: number;
+  /** The message's id, compared as exact text. */
+  messageId: string;
+}
+
+/** One member's tenure of one partition. */
+export interface Grant {
+  /** The topic's name. */
+  topic: string;
+  /** The partition's number. */
+  partition: number;
+  /** The partition's own generation: never reused, never lower. */
+  generation: number;
+}
+
+/** A message handed out under a grant. An ack has the same shape. */
+export interface Delivery extends Grant {
+  /** The message's id, compared as exact text. */
+  messageId: string;
+}
+
+/** Some partitions of one topic. */
+export interface TopicPartitions {
+  /** The topic's name. */
+  topic: string;
+  /** Partition numbers, counted from 0. */
+  partitions: readonly number[];
+}
+
+/** A member that asks for partitions. */
+export interface Claimant {
+  /** The member id that the broker gave it. */
+  memberId: string;
+  /** The generation (or KIP-848 member epoch) in which Kafka assigned it the partitions. */
+  groupGeneration: number;
+}
+
+/** A member's request for the partitions that Kafka has assigned to it. */
+export interface Claim extends Claimant {
+  /** The partitions to claim. */
+  partitions: readonly TopicPartitions[];
+}
+
+/** A refused member's request to replace the grants that it was refused with. */
+export interface TakeOver extends Claimant {
+  /** Each partition, with the generation that the refusal named. */
+  grants: readonly Grant[];
+}
+
+/** The answer for one partition of a claim or a takeover. If granted, it serves as the grant. */
+export interface ClaimResult extends Grant {
+  /** If `refused`, `generation` is the partition's latest, and belongs to someone else. */
+  outcome: "granted" | "refused";
+}
+
+/** Why a grant, or a delivery or ack under it, does not count now. */
+export type GrantRefusal = "unknown-partition" | "stale-generation" | "future-generation";
+
+/** What `release` can answer. */
+export type ReleaseOutcome = "released" | GrantRefusal;
+
+/** What `deliver` can answer. */
+export type DeliverOutcome = "opened" | "duplicate" | "too-many-open" | GrantRefusal;
+
+/** Why an ack does not count now. */
+export type AckRefusal = "duplicate" | "unknown-message" | GrantRefusal;
+
+/** What `validate` can answer. */
+export type ValidateOutcome = "valid" | AckRefusal;
+
+/** What `acknowledge` can answer. */
+export type AckOutcome = "accepted" | AckRefusal;
+
+/** Every outcome of a release, a delivery or an ack. */
+export type Outcome = ReleaseOutcome | DeliverOutcome | ValidateOutcome | AckOutcome;
+
+/** The answer for one item of a batch. */
+export interface Result<O extends Outcome = Outcome> {
+  /** What happened. A refused item changes nothing. */
+  outcome: O;
+}
+
+/** The ids still open under a grant, oldest first, or why the grant does not count. */
+export type PendingResult = { outcome: "held"; messageIds: string[] } | Result<GrantRefusal>;
+
+/** A partition that has been claimed, as of its latest grant. */
+export interface PartitionStatus extends Grant {
+  /** Its owner, or null once released. */
+  memberId: string | null;
+  /** The group generation of the latest granted claim. */
+  groupGeneration: number;
+  /** How many of its deliveries await an ack. */
+  open: number;
+}
+
+/** A group's owners, generations and open counts. */
+export interface GroupStatus {
+  /** How many deliveries await an ack, over all partitions. */
+  open: number;
+  /** Every partition ever claimed, ordered by topic and then number. */
+  partitions: PartitionStatus[];
+}
+
+/** A value now, or a promise of it. */
+export type Awaitable<T> = T | Promise<T>;
+
+/**
+ * What `Fence` and `FenceClient` have in common. Await each result, and code takes either.
+ * Every method answers with one result per item, in order.
+ */
+export interface Fencer {
+  /** Asks for partitions that Kafka has assigned. */
+  claim(claim: Claim): Awaitable<ClaimResult[]>;
+  /** Replaces the named grants, if they are still the latest. */
+  takeOver(takeOver: TakeOver): Awaitable<ClaimResult[]>;
+  /** Ends grants at once. */
+  release(grants: readonly Grant[]): Awaitable<Result<ReleaseOutcome>[]>;
+  /** Opens deliveries, so that each can be acked once. */
+  deliver(deliveries: readonly Delivery[]): Awaitable<Result<DeliverOutcome>[]>;
+  /** Says whether acks would count, and changes nothing. */
+  validate(acks: readonly Delivery[]): Awaitable<Result<ValidateOutcome>[]>;
+  /** Settles the open deliveries that acks match in both generation and id. */
+  acknowledge(acks: readonly Delivery[]): Awaitable<Result<AckOutcome>[]>;
+  /** Lists the deliveries still open under each grant. */
+  pending(grants: readonly Grant[]): Awaitable<PendingResult[]>;
+}
