@@ -1,0 +1,35 @@
+import type { IndexedGroup } from "../group/indexed_group.ts";
+import { Lists } from "../group/lists.ts";
+
+/** The members in the order in which Java's range and roundrobin serve them. */
+export interface Seating {
+  /** The member in each seat. */
+  readonly memberIn: Int32Array;
+  /** Each audience's seats, ascending. */
+  readonly seats: Lists;
+}
+
+/** Static members sit first, by instance id, so that a restart under a new id moves nothing. */
+export function seatMembers(group: IndexedGroup): Seating {
+  const { members, subscriptionOf, audiences } = group;
+  const statics: number[] = [];
+  const dynamics: number[] = [];
+  members.forEach(({ instanceId }, at) => (instanceId == null ? dynamics : statics).push(at));
+  statics.sort((a, b) => {
+    const [first, second] = [members[a].instanceId!, members[b].instanceId!];
+    return first === second ? a - b : first < second ? -1 : 1;
+  });
+  const memberIn = new Int32Array(statics.concat(dynamics));
+
+  const audiencesOf = audiences.transposed(group.subscriptionCount);
+  const starts = new Int32Array(members.length + 1);
+  memberIn.forEach((member, seat) => {
+    starts[seat + 1] = starts[seat] + audiencesOf.sizeOf(subscriptionOf[member]);
+  });
+  const items = new Int32Array(starts[members.length]);
+  for (let seat = 0, at = 0; seat < members.length; seat++) {
+    let from = audiencesOf.starts[subscriptionOf[memberIn[seat]]];
+    while (at < starts[seat + 1]) items[at++] = audiencesOf.items[from++];
+  }
+  return { memberIn, seats: new Lists(starts, items).transposed(audiences.count) };
+}

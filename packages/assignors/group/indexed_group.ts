@@ -1,0 +1,61 @@
+import type { Group, Member, Topic } from "../types.ts";
+import { checkGroup, repeated } from "./checks.ts";
+import { indexSubscriptions, type Subscriptions } from "./subscriptions.ts";
+
+/** In an array of members by partition: no member. */
+export const NOBODY = -1;
+
+/**
+ * A group with its names turned into integers, which every strategy works on. Members and topics
+ * are numbered in sorted order, so nothing built on this can depend on the order of the input.
+ * Partitions are numbered straight through, topic after topic.
+ */
+export interface IndexedGroup extends Subscriptions {
+  /** The group as it was given, so that an error can name a position in it. */
+  readonly source: Group;
+  readonly members: readonly Member[];
+  /** Only the topics that have partitions. */
+  readonly topics: readonly Topic[];
+  readonly topicNamed: ReadonlyMap<string, number>;
+  /** Each topic's first partition, and then the partition count. */
+  readonly firstPartition: Int32Array;
+  readonly partitionCount: number;
+}
+
+export function indexGroup(source: Group): IndexedGroup {
+  checkGroup(source);
+  const members = source.members.toSorted((a, b) => a.id < b.id ? -1 : 1);
+  for (let at = 1; at < members.length; at++) {
+    const { id } = members[at];
+    if (id === members[at - 1].id) throw repeated("members", source.members, "id", id);
+  }
+
+  const topics: Topic[] = [];
+  const topicNamed = new Map<string, number>();
+  const firstPartition = new Int32Array(source.topics.length + 1);
+  let partitionCount = 0;
+  let previous: string | undefined;
+  for (const topic of source.topics.toSorted((a, b) => a.name < b.name ? -1 : 1)) {
+    if (topic.name === previous) throw repeated("topics", source.topics, "name", previous);
+    previous = topic.name;
+    if (topic.partitions === 0) continue;
+    topicNamed.set(topic.name, topics.length);
+    partitionCount += topic.partitions;
+    firstPartition[topics.push(topic)] = partitionCount;
+  }
+
+  return {
+    source,
+    members,
+    topics,
+    topicNamed,
+    firstPartition,
+    partitionCount,
+    ...indexSubscriptions(source, members, topicNamed),
+  };
+}
+
+/** An owner for each partition, with none chosen yet. */
+export function noOwners(group: IndexedGroup): Int32Array {
+  return new Int32Array(group.partitionCount).fill(NOBODY);
+}

@@ -1,0 +1,108 @@
+/** Many lists of integers in two flat arrays: list `i` is `items[starts[i]..starts[i + 1]]`. */
+export class Lists {
+  constructor(readonly starts: Int32Array, readonly items: Int32Array) {}
+
+  /** For each key, the positions in `keys` that hold it, ascending. Negative keys are left out. */
+  static groupedBy(keys: Int32Array, keyCount: number): Lists {
+    const starts = startsOf(keys, keyCount);
+    const next = starts.slice();
+    const items = new Int32Array(starts[keyCount]);
+    for (let position = 0; position < keys.length; position++) {
+      const key = keys[position];
+      if (key >= 0) items[next[key]++] = position;
+    }
+    return new Lists(starts, items);
+  }
+
+  get count(): number {
+    return this.starts.length - 1;
+  }
+
+  at(list: number): Int32Array {
+    return this.items.subarray(this.starts[list], this.starts[list + 1]);
+  }
+
+  sizeOf(list: number): number {
+    return this.starts[list + 1] - this.starts[list];
+  }
+
+  /** Where in `items` an ascending list first reaches `item`; the list's end if it never does. */
+  seek(list: number, item: number): number {
+    let low = this.starts[list];
+    let high = this.starts[list + 1];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if (this.items[middle] < item) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  /** Whether an ascending list holds `item`. */
+  includes(list: number, item: number): boolean {
+    const position = this.seek(list, item);
+    return position < this.starts[list + 1] && this.items[position] === item;
+  }
+
+  /** For each item, the lists that hold it, ascending. */
+  transposed(itemCount: number): Lists {
+    const starts = startsOf(this.items, itemCount);
+    const next = starts.slice();
+    const lists = new Int32Array(this.items.length);
+    for (let list = 0, at = 0; list < this.count; list++) {
+      for (const end = this.starts[list + 1]; at < end; at++) lists[next[this.items[at]]++] = list;
+    }
+    return new Lists(starts, lists);
+  }
+}
+
+/** Where each key's run would start if `keys` were sorted, and then where the last would end. */
+export function startsOf(keys: Int32Array, keyCount: number): Int32Array {
+  const starts = new Int32Array(keyCount + 1);
+  for (let position = 0; position < keys.length; position++) {
+    const key = keys[position];
+    if (key >= 0) starts[key + 1]++;
+  }
+  for (let key = 0; key < keyCount; key++) starts[key + 1] += starts[key];
+  return starts;
+}
+
+/** Numbers distinct lists in the order in which they are first seen. */
+export class DistinctLists {
+  readonly #starts: number[] = [0];
+  readonly #items: number[] = [];
+  readonly #bySlot = new Map<number, number>();
+
+  /** The number of the list `source[from..to]`. */
+  numberOf(source: Int32Array, from: number, to: number): number {
+    let hash = 0;
+    for (let at = from; at < to; at++) {
+      hash = Math.imul(hash ^ (hash >>> 15) ^ (source[at] + 1), 0x9e3779b1);
+    }
+    // Thirty bits, because engines keep small integers unboxed.
+    for (let slot = hash >>> 2;; slot++) {
+      const list = this.#bySlot.get(slot);
+      if (list === undefined) return this.#add(slot, source, from, to);
+      if (this.#equals(list, source, from, to)) return list;
+    }
+  }
+
+  toLists(): Lists {
+    return new Lists(new Int32Array(this.#starts), new Int32Array(this.#items));
+  }
+
+  #add(slot: number, source: Int32Array, from: number, to: number): number {
+    const list = this.#starts.length - 1;
+    for (let at = from; at < to; at++) this.#items.push(source[at]);
+    this.#starts.push(this.#items.length);
+    this.#bySlot.set(slot, list);
+    return list;
+  }
+
+  #equals(list: number, source: Int32Array, from: number, to: number): boolean {
+    const shift = this.#starts[list] - from;
+    if (this.#starts[list + 1] - shift !== to) return false;
+    for (let at = from; at < to; at++) if (this.#items[at + shift] !== source[at]) return false;
+    return true;
+  }
+}

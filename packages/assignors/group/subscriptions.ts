@@ -1,0 +1,108 @@
+import type { Group, Member } from "../types.ts";
+import { mistyped } from "./checks.ts";
+import { DistinctLists, type Lists } from "./lists.ts";
+
+/**
+ * Who subscribes to what, with repeats folded away. Members that want the same topics share a
+ * *subscription*, and topics that the same members want share an *audience*. Most groups have one
+ * of each, however large they are.
+ */
+export interface Subscriptions {
+  /** By member. */
+  readonly subscriptionOf: Int32Array;
+  readonly subscriptionCount: number;
+  /** By topic. */
+  readonly audienceOf: Int32Array;
+  /** Each audience's subscriptions, ascending; none for topics that nobody wants. */
+  readonly audiences: Lists;
+}
+
+export function indexSubscriptions(
+  source: Group,
+  members: readonly Member[],
+  topicNamed: ReadonlyMap<string, number>,
+): Subscriptions {
+  const topicCount = topicNamed.size;
+  const reader = new SubscriptionReader(source, topicNamed);
+  const subscriptionOf = new Int32Array(members.length);
+  for (let member = 0; member < members.length; member++) {
+    subscriptionOf[member] = reader.numberOf(members[member]);
+  }
+  const subscriptions = reader.distinct.toLists();
+
+  const { starts, items } = subscriptions.transposed(topicCount);
+  const audiences = new DistinctLists();
+  const audienceOf = new Int32Array(topicCount);
+  for (let topic = 0; topic < topicCount; topic++) {
+    audienceOf[topic] = audiences.numberOf(items, starts[topic], starts[topic + 1]);
+  }
+  return {
+    subscriptionOf,
+    subscriptionCount: subscriptions.count,
+    audienceOf,
+    audiences: audiences.toLists(),
+  };
+}
+
+/** Gives the same number to members whose topic lists hold the same existing topics. */
+class SubscriptionReader {
+  readonly distinct: DistinctLists = new DistinctLists();
+  readonly #byArray = new Map<readonly string[], number>();
+  readonly #found: Int32Array;
+  readonly #seenInRead: Int32Array;
+  #reads = 0;
+  #lastNames: readonly string[] | undefined;
+  #lastNumber = 0;
+
+  constructor(readonly source: Group, readonly topicNamed: ReadonlyMap<string, number>) {
+    this.#found = new Int32Array(topicNamed.size);
+    this.#seenInRead = new Int32Array(topicNamed.size);
+  }
+
+  numberOf(member: Member): number {
+    const names = member.topics;
+    // Comparing with a list that was read before is several times cheaper than looking names up.
+    const known = this.#byArray.get(names);
+    if (known !== undefined) return known;
+    if (!this.#lastNames || !sameNames(names, this.#lastNames)) {
+      this.#lastNumber = this.distinct.numberOf(this.#found, 0, this.#read(member));
+      this.#lastNames = names;
+    }
+    this.#byArray.set(names, this.#lastNumber);
+    return this.#lastNumber;
+  }
+
+  /** Writes the member's topics to `#found`, ascending and once each, and returns their count. */
+  #read(member: Member): number {
+    const names = member.topics;
+    const found = this.#found;
+    const seenInRead = this.#seenInRead;
+    const read = ++this.#reads;
+    let count = 0;
+    for (let at = 0; at < names.length; at++) {
+      const topic = this.topicNamed.get(names[at]);
+      if (topic === undefined) {
+        if (typeof names[at] === "string") continue;
+        const field = `members[${this.source.members.indexOf(member)}].topics[${at}]`;
+        throw mistyped(field, "a string", names[at]);
+      }
+      if (seenInRead[topic] !== read) found[count++] = topic;
+      seenInRead[topic] = read;
+    }
+    // A sweep over all topics beats a sort unless the member wants very few of them.
+    if (count * 32 < found.length) found.subarray(0, count).sort();
+    else {
+      for (let topic = 0, at = 0; at < count; topic++) {
+        found[at] = topic;
+        at += +(seenInRead[topic] === read);
+      }
+    }
+    return count;
+  }
+}
+
+function sameNames(a: readonly string[], b: readonly string[]): boolean {
+  if (a.length !== b.length) return false;
+  for (let at = 0; at < a.length; at++) if (a[at] !== b[at]) return false;
+  return true;
+}

@@ -1,0 +1,109 @@
+import { Network, UNLIMITED } from "../flow/network.ts";
+import { crowdedSide } from "../flow/solve.ts";
+import type { IndexedGroup } from "../group/indexed_group.ts";
+
+/** The block of an audience with no members, or of a subscription with no partitions. */
+export const NO_BLOCK = -1;
+
+/**
+ * The group cut into blocks. An assignment has the least sum of squared loads exactly when no
+ * partition leaves its block and every member carries its block's `load`, or one more.
+ */
+export interface Blocks {
+  readonly blockOfAudience: Int32Array;
+  readonly blockOfSubscription: Int32Array;
+  /** For each block, the lesser load, and how many members carry one more. */
+  readonly levels: readonly { readonly load: number; readonly extras: number }[];
+}
+
+/** A part of the group whose loads are known to lie between `least` and `most`. */
+interface Part {
+  readonly audiences: readonly number[];
+  readonly subscriptions: readonly number[];
+  readonly least: number;
+  readonly most: number;
+}
+
+/**
+ * Finds the blocks by halving. Cap every member near the average load and place all that fits.
+ * What is stuck, and every member that it can get to, is crowded: in any best assignment those
+ * members carry at least the cap, all from their own side, and the others carry at most the cap.
+ */
+export function findBlocks(group: IndexedGroup): Blocks {
+  const { audiences, subscriptionCount } = group;
+  const supplyOf = new Int32Array(audiences.count);
+  group.topics.forEach(({ partitions }, topic) => supplyOf[group.audienceOf[topic]] += partitions);
+  const sizeOf = new Int32Array(subscriptionCount);
+  for (const subscription of group.subscriptionOf) sizeOf[subscription]++;
+
+  const blockOfAudience = new Int32Array(audiences.count).fill(NO_BLOCK);
+  const blockOfSubscription = new Int32Array(subscriptionCount).fill(NO_BLOCK);
+  const levels: { load: number; extras: number }[] = [];
+  const nodeOf = new Int32Array(subscriptionCount).fill(-1);
+  const parts = [wholeGroup(group)];
+
+  for (let part = parts.pop(); part; part = parts.pop()) {
+    if (part.audiences.length === 0) continue;
+    const supply = part.audiences.reduce((sum, audience) => sum + supplyOf[audience], 0);
+    const size = part.subscriptions.reduce((sum, subscription) => sum + sizeOf[subscription], 0);
+    const load = Math.floor(supply / size);
+    const extras = supply % size;
+    if (!isLevel(part, load, extras)) {
+      parts.push(...halve(part, Math.max(load, part.least + 1)));
+      continue;
+    }
+    for (const audience of part.audiences) blockOfAudience[audience] = levels.length;
+    for (const subscription of part.subscriptions) {
+      blockOfSubscription[subscription] = levels.length;
+    }
+    levels.push({ load, extras });
+  }
+  return { blockOfAudience, blockOfSubscription, levels };
+
+  function halve(part: Part, cap: number): [Part, Part] {
+    const { starts, items } = audiences;
+    const network = new Network(part.audiences.reduce((sum, at) => sum + audiences.sizeOf(at), 0));
+    for (const audience of part.audiences) network.addNode(supplyOf[audience]);
+    for (const each of part.subscriptions) nodeOf[each] = network.addNode(-cap * sizeOf[each]);
+    part.audiences.forEach((audience, node) => {
+      for (let at = starts[audience], end = starts[audience + 1]; at < end; at++) {
+        if (nodeOf[items[at]] >= 0) network.addEdge(node, nodeOf[items[at]], UNLIMITED);
+      }
+    });
+    for (const subscription of part.subscriptions) nodeOf[subscription] = -1;
+
+    const isCrowded = crowdedSide(network);
+    const side = (crowded: boolean, least: number, most: number): Part => ({
+      audiences: part.audiences.filter((_, node) => isCrowded(node) === crowded),
+      subscriptions: part.subscriptions.filter((_, at) =>
+        isCrowded(part.audiences.length + at) === crowded
+      ),
+      least,
+      most,
+    });
+    return [side(true, cap, part.most), side(false, part.least, cap)];
+  }
+}
+
+function wholeGroup({ audiences, subscriptionCount }: IndexedGroup): Part {
+  const isServed = new Uint8Array(subscriptionCount);
+  for (let at = 0; at < audiences.items.length; at++) isServed[audiences.items[at]] = 1;
+  const numbers = (count: number): number[] => [...Array(count).keys()];
+  return {
+    audiences: numbers(audiences.count).filter((audience) => audiences.sizeOf(audience) > 0),
+    subscriptions: numbers(subscriptionCount).filter((subscription) => isServed[subscription]),
+    least: 0,
+    most: Infinity,
+  };
+}
+
+/** Whether the part's members can all be brought within one partition of each other. */
+function isLevel(
+  { audiences, subscriptions, least, most }: Part,
+  load: number,
+  extras: number,
+): boolean {
+  const anyoneCanTakeAnything = audiences.length === 1 || subscriptions.length === 1;
+  const averageIsAtABound = extras === 0 && (load === least || load === most);
+  return anyoneCanTakeAnything || averageIsAtABound || most - least <= 1;
+}

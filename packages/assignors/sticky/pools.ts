@@ -1,0 +1,84 @@
+import type { Claims } from "../group/claims.ts";
+import type { IndexedGroup } from "../group/indexed_group.ts";
+import { Lists } from "../group/lists.ts";
+import { type Racks, UNKNOWN_RACKS } from "../group/racks.ts";
+import type { Blocks } from "./balance.ts";
+
+/**
+ * Partitions with the same audience and the same racks differ only in who holds them, so the solver
+ * counts them as one *pool*. With equal subscriptions and no racks, there is one pool.
+ */
+export interface Pools {
+  /** By partition; negative if nobody subscribes to it. */
+  readonly poolOf: Int32Array;
+  readonly partitions: Lists;
+  readonly audienceOf: readonly number[];
+  readonly rackSetOf: readonly number[];
+}
+
+/** A *stake* is what one member holds in one pool, and could keep without harm to the balance. */
+export interface Stakes {
+  /** By partition; negative if it is in no stake. */
+  readonly stakeOf: Int32Array;
+  readonly poolOf: readonly number[];
+  readonly memberOf: readonly number[];
+  readonly sizeOf: readonly number[];
+}
+
+export function findPools(group: IndexedGroup, racks: Racks | null): Pools {
+  const { audiences, firstPartition } = group;
+  const poolOf = new Int32Array(group.partitionCount).fill(-1);
+  const audienceOf: number[] = [];
+  const rackSetOf: number[] = [];
+  const latestPoolOn = new Int32Array(racks?.rackSets.count ?? 1).fill(-1);
+  // An audience's topics come together, so only the latest pool on a rack set can be the right one.
+  const byAudience = Lists.groupedBy(group.audienceOf, audiences.count).items;
+  for (let at = 0; at < byAudience.length; at++) {
+    const topic = byAudience[at];
+    const audience = group.audienceOf[topic];
+    if (audiences.sizeOf(audience) === 0) continue;
+    const end = firstPartition[topic + 1];
+    for (let partition = firstPartition[topic]; partition < end; partition++) {
+      const rackSet = racks ? racks.rackSetOf[partition] : UNKNOWN_RACKS;
+      let pool = latestPoolOn[rackSet];
+      if (pool < 0 || audienceOf[pool] !== audience) {
+        pool = latestPoolOn[rackSet] = audienceOf.push(audience) - 1;
+        rackSetOf.push(rackSet);
+      }
+      poolOf[partition] = pool;
+    }
+  }
+  return { poolOf, partitions: Lists.groupedBy(poolOf, audienceOf.length), audienceOf, rackSetOf };
+}
+
+export function findStakes(
+  group: IndexedGroup,
+  { holderOf }: Claims,
+  blocks: Blocks,
+  pools: Pools,
+): Stakes {
+  const { starts, items } = pools.partitions;
+  const stakeOf = new Int32Array(group.partitionCount).fill(-1);
+  const poolOf: number[] = [];
+  const memberOf: number[] = [];
+  const sizeOf: number[] = [];
+  const latestStakeOf = new Int32Array(group.members.length).fill(-1);
+  for (let pool = 0; pool < pools.partitions.count; pool++) {
+    const audience = pools.audienceOf[pool];
+    const firstStake = poolOf.length;
+    for (let at = starts[pool], end = starts[pool + 1]; at < end; at++) {
+      const holder = holderOf[items[at]];
+      if (holder < 0) continue;
+      if (latestStakeOf[holder] < firstStake) {
+        const subscription = group.subscriptionOf[holder];
+        if (blocks.blockOfSubscription[subscription] !== blocks.blockOfAudience[audience]) continue;
+        if (!group.audiences.includes(audience, subscription)) continue;
+        latestStakeOf[holder] = poolOf.push(pool) - 1;
+        memberOf.push(holder);
+        sizeOf.push(0);
+      }
+      sizeOf[stakeOf[items[at]] = latestStakeOf[holder]]++;
+    }
+  }
+  return { stakeOf, poolOf, memberOf, sizeOf };
+}

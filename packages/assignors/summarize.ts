@@ -1,0 +1,112 @@
+import { shown } from "./group/checks.ts";
+import { resolveClaims } from "./group/claims.ts";
+import { type IndexedGroup, indexGroup, NOBODY, noOwners } from "./group/indexed_group.ts";
+import { indexRacks, isCrossRack } from "./group/racks.ts";
+import type { Assignment, Group } from "./types.ts";
+
+/** What an assignment does to a group, in numbers of partitions. */
+export interface Summary {
+  /** Each member's partition count, by member id. */
+  loads: Map<string, number>;
+  /** Left with the member that held them. */
+  kept: number;
+  /** Taken from the member that held them, and given to another. */
+  moved: number;
+  /** Given to nobody, although they have a subscriber: what a cooperative first round withholds. */
+  unassigned: number;
+  /** Given to a member whose rack holds none of their replicas. */
+  crossRack: number;
+}
+
+/**
+ * Measures an assignment, from any assignor, against the group that it was made for.
+ *
+ * @throws {RangeError} If it is not valid for the group: it names a member or a partition that does
+ * not exist, or gives a partition out twice or to a member that does not subscribe to it.
+ *
+ * @example
+ * ```ts
+ * import { sticky, summarize } from "@fenceline/assignors";
+ * import { assertEquals } from "@std/assert";
+ *
+ * const group = {
+ *   topics: [{ name: "orders", partitions: 4 }],
+ *   members: [
+ *     { id: "a", topics: ["orders"], owned: [{ topic: "orders", partitions: [0, 1, 2] }] },
+ *     { id: "b", topics: ["orders"] },
+ *   ],
+ * };
+ * assertEquals(summarize(group, sticky.assign(group)), {
+ *   loads: new Map([["a", 2], ["b", 2]]),
+ *   kept: 2,
+ *   moved: 1,
+ *   unassigned: 0,
+ *   crossRack: 0,
+ * });
+ * ```
+ */
+export function summarize(group: Group, assignment: Assignment): Summary {
+  const indexed = indexGroup(group);
+  const { members, topics, firstPartition, audiences, audienceOf } = indexed;
+  const ownerOf = readOwners(indexed, assignment);
+  const { holderOf } = resolveClaims(indexed);
+  const racks = indexRacks(indexed);
+  const loadOf = new Int32Array(members.length);
+  const counts = { kept: 0, moved: 0, unassigned: 0, crossRack: 0 };
+  for (let topic = 0; topic < topics.length; topic++) {
+    if (audiences.sizeOf(audienceOf[topic]) === 0) continue;
+    const end = firstPartition[topic + 1];
+    for (let partition = firstPartition[topic]; partition < end; partition++) {
+      const owner = ownerOf[partition];
+      if (owner === NOBODY) {
+        counts.unassigned++;
+        continue;
+      }
+      loadOf[owner]++;
+      if (holderOf[partition] === owner) counts.kept++;
+      else if (holderOf[partition] >= 0) counts.moved++;
+      if (racks && isCrossRack(racks, racks.rackOf[owner], racks.rackSetOf[partition])) {
+        counts.crossRack++;
+      }
+    }
+  }
+  return { loads: new Map(members.map(({ id }, member) => [id, loadOf[member]])), ...counts };
+}
+
+function readOwners(group: IndexedGroup, assignment: Assignment): Int32Array {
+  const { members, topics, topicNamed, firstPartition, audiences, audienceOf } = group;
+  const memberNamed = new Map(members.map(({ id }, member) => [id, member]));
+  const ownerOf = noOwners(group);
+  for (const [id, entries] of assignment) {
+    const member = memberNamed.get(id);
+    if (member === undefined) {
+      throw new RangeError(`assignment has the key ${shown(id)}, which is not a member's id`);
+    }
+    for (const { topic: name, partitions } of entries) {
+      const topic = topicNamed.get(name) ?? -1;
+      const count = topic < 0 ? 0 : topics[topic].partitions;
+      for (const number of partitions) {
+        if (!Number.isInteger(number) || number < 0 || number >= count) {
+          throw misassigned(id, name, number, "it does not exist");
+        }
+        if (!audiences.includes(audienceOf[topic], group.subscriptionOf[member])) {
+          throw misassigned(id, name, number, "that member does not subscribe to the topic");
+        }
+        const rival = ownerOf[firstPartition[topic] + number];
+        if (rival !== NOBODY) {
+          throw misassigned(id, name, number, `${shown(members[rival].id)} has it already`);
+        }
+        ownerOf[firstPartition[topic] + number] = member;
+      }
+    }
+  }
+  return ownerOf;
+}
+
+function misassigned(id: string, topic: string, partition: unknown, reason: string): RangeError {
+  return new RangeError(
+    `assignment gives partition ${shown(partition)} of ${shown(topic)} to ${
+      shown(id)
+    }, but ${reason}`,
+  );
+}
