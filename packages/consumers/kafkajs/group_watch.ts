@@ -13,6 +13,8 @@ export interface Confirmation {
 
 /** A successful SyncGroup. */
 export interface Sync extends Confirmation {
+  /** The name of the strategy that the group chose. */
+  protocol: string;
   partitions: readonly TopicPartitions[];
 }
 
@@ -22,8 +24,8 @@ export interface GroupListener {
   joining?(member: { memberId: string }): void | Promise<void>;
   /** After every successful SyncGroup, before kafkajs acts on it. */
   synced?(sync: Sync): void | Promise<void>;
-  /** Asked once all listeners have heard of a SyncGroup: true makes kafkajs rejoin, not fetch. */
-  needsRejoin?(): boolean;
+  /** Asked after `synced`, and after a heartbeat of kafkajs's own. True makes it join again. */
+  needsRejoin?(): Promise<boolean>;
   /** After a successful heartbeat. */
   heartbeat?(heartbeat: Confirmation): void;
   /** Before a LeaveGroup. */
@@ -43,7 +45,7 @@ interface MemberRequest {
 
 /** The methods of kafkajs's `Broker` that its types leave out. */
 interface Coordinator extends Broker {
-  joinGroup(request: MemberRequest): Promise<unknown>;
+  joinGroup(request: MemberRequest): Promise<{ groupProtocol: string }>;
   syncGroup(
     request: MemberRequest & { generationId: number },
   ): Promise<{ memberAssignment: Uint8Array | null }>;
@@ -80,36 +82,50 @@ class GroupWatch implements WatchedGroup {
     await this.#sendHeartbeat();
   }
 
+  async #rejoinIfNeeded(): Promise<void> {
+    for (const listener of this.listeners) {
+      if (await listener.needsRejoin?.()) throw rebalanceInProgress();
+    }
+  }
+
   #wrap(coordinator: Coordinator): void {
     this.#wrapped.add(coordinator);
     const { joinGroup, syncGroup, heartbeat, leaveGroup } = coordinator;
+    let protocol = "";
+
+    const confirm: Coordinator["heartbeat"] = async (request) => {
+      const { memberId, groupGenerationId: generation } = request;
+      const sentAt = performance.now();
+      const response = await heartbeat.call(coordinator, request);
+      for (const listener of this.listeners) listener.heartbeat?.({ memberId, generation, sentAt });
+      return response;
+    };
 
     coordinator.joinGroup = async (request) => {
       for (const listener of this.listeners) await listener.joining?.(request);
-      return joinGroup.call(coordinator, request);
+      const response = await joinGroup.call(coordinator, request);
+      protocol = response.groupProtocol;
+      return response;
     };
 
     coordinator.syncGroup = async (request) => {
       const { groupId, memberId, generationId: generation } = request;
       const sentAt = performance.now();
       const response = await syncGroup.call(coordinator, request);
-      this.#sendHeartbeat = () =>
-        coordinator.heartbeat({ groupId, memberId, groupGenerationId: generation });
+      this.#sendHeartbeat = () => confirm({ groupId, memberId, groupGenerationId: generation });
       // A member that the leader left out, as kafkajs's own assigner does, gets no bytes at all.
       const bytes = response.memberAssignment;
       const partitions = bytes?.length ? decodeAssignment(bytes).partitions : [];
       for (const listener of this.listeners) {
-        await listener.synced?.({ memberId, generation, partitions, sentAt });
+        await listener.synced?.({ memberId, generation, protocol, partitions, sentAt });
       }
-      if (this.listeners.some((listener) => listener.needsRejoin?.())) throw rebalanceInProgress();
+      await this.#rejoinIfNeeded();
       return response;
     };
 
     coordinator.heartbeat = async (request) => {
-      const { memberId, groupGenerationId: generation } = request;
-      const sentAt = performance.now();
-      const response = await heartbeat.call(coordinator, request);
-      for (const listener of this.listeners) listener.heartbeat?.({ memberId, generation, sentAt });
+      const response = await confirm(request);
+      await this.#rejoinIfNeeded();
       return response;
     };
 
@@ -122,6 +138,6 @@ class GroupWatch implements WatchedGroup {
 
 /** kafkajs knows the error by its `type`, so this needs no import of kafkajs's classes. */
 function rebalanceInProgress(): Error {
-  const error = new Error("Rejoining the group to hand over revoked partitions");
+  const error = new Error("The assignment needs another round");
   return Object.assign(error, { type: "REBALANCE_IN_PROGRESS", retriable: true });
 }
