@@ -1,0 +1,95 @@
+import { basename } from "node:path";
+import { parseArgs } from "node:util";
+import type { Group } from "@fenceline/assignors";
+import { runScript } from "../../command.ts";
+import { readJson, temporaryFolder } from "../../files.ts";
+import { machine, markdownTable } from "../report.ts";
+import { coldReport } from "./cold_report.ts";
+import { heapReport } from "./heap_report.ts";
+import { JOBS } from "./jobs.ts";
+import type { Plan } from "./plan.ts";
+import { scalingReport } from "./scaling_report.ts";
+import { CORNER_SHAPES, MAIN_SHAPES } from "./shapes.ts";
+import { warmReport } from "./warm_report.ts";
+import { type Subject, subjectOf } from "./workload.ts";
+
+const SHAPES = [...MAIN_SHAPES, ...CORNER_SHAPES];
+const REPORTS = [
+  { name: "warm", write: warmReport },
+  { name: "cold", write: coldReport },
+  { name: "scaling", write: scalingReport },
+  { name: "heap", write: heapReport },
+];
+
+const USAGE = `Usage: deno task bench [--peers] [--only NAME,...] [--group FILE] [--seed N]
+
+  --peers   Also time Node, Java, franz-go, kafkajs and @platformatic/kafka, and write every
+            report, not only the first. Needs node, a JDK, mvn and go.
+  --only    Narrow the run to some of the
+              shapes:  ${namesOf(SHAPES).join(" ")}
+              jobs:    ${namesOf(JOBS).join(" ")}
+              reports: ${namesOf(REPORTS).join(" ")}
+  --group   Time a Group from a JSON file, claims and all, in place of the shapes.
+  --seed    Generate other groups of the same shapes.
+
+Reports go to standard output as Markdown, and progress to standard error.`;
+
+await runScript(async () => {
+  const { values: options } = parseArgs({
+    options: {
+      peers: { type: "boolean", default: false },
+      only: { type: "string", multiple: true, default: [] },
+      group: { type: "string", multiple: true },
+      seed: { type: "string", default: "1" },
+      help: { type: "boolean" },
+    },
+  });
+  if (options.help) return console.log(USAGE);
+
+  const seed = Number(options.seed);
+  if (!Number.isInteger(seed)) throw new Error(`--seed must be an integer, got ${options.seed}`);
+  const only = options.only.flatMap((names) => names.split(","));
+  const unknown = only.find((name) => !namesOf([...SHAPES, ...JOBS, ...REPORTS]).includes(name));
+  if (unknown !== undefined) throw new Error(`--only does not know "${unknown}"\n\n${USAGE}`);
+
+  using folder = temporaryFolder();
+  const plan: Plan = {
+    subjects: options.group?.map(subjectFromFile) ??
+      chosen(SHAPES, only).map((shape) => subjectOf(shape, seed)),
+    jobs: chosen(JOBS, only),
+    seed,
+    withPeers: options.peers,
+    folder: folder.path,
+  };
+  const legend = plan.subjects.map(({ name, description }) => [name, description]);
+  console.log(`${machine()}; seed ${seed}\n`);
+  console.log(markdownTable(["shape", "members, topics × partitions"], legend, 2));
+  for (const report of chosen(REPORTS, only, options.peers ? REPORTS : REPORTS.slice(0, 1))) {
+    console.log(`\n${await report.write(plan)}`);
+  }
+});
+
+function namesOf(items: readonly { name: string }[]): string[] {
+  return items.map(({ name }) => name);
+}
+
+/** The items that `only` names, or the usual ones if it names none of this kind. */
+function chosen<T extends { name: string }>(
+  items: readonly T[],
+  only: readonly string[],
+  usual: readonly T[] = items,
+): readonly T[] {
+  const named = items.filter(({ name }) => only.includes(name));
+  return named.length > 0 ? named : usual;
+}
+
+function subjectFromFile(path: string): Subject {
+  const group = readJson<Group>(path);
+  if (!Array.isArray(group?.members) || !Array.isArray(group.topics)) {
+    throw new Error(`${path} must hold a Group: { "topics": [...], "members": [...] }`);
+  }
+  const partitions = group.topics.reduce((sum, topic) => sum + topic.partitions, 0);
+  const description =
+    `${group.members.length}, ${group.topics.length} topics of ${partitions} in all`;
+  return { name: basename(path), description, group: () => group };
+}

@@ -1,0 +1,57 @@
+import { markdownTable } from "../report.ts";
+import { comparisonTable, type Row, summaryTable } from "./comparison.ts";
+import { oursOnDeno, oursOnNode, peers } from "./contenders.ts";
+import { Driver, type Outcome, show } from "./driver.ts";
+import { type Plan, required } from "./plan.ts";
+import { Workload } from "./workload.ts";
+
+/** The median time of a warm call, for every job on every subject. */
+export async function warmReport(plan: Plan): Promise<string> {
+  const rows = await measure(plan);
+  if (!plan.withPeers) return `## Warm calls, median ms\n\n${oursAlone(plan, rows)}`;
+  const tables = [...Map.groupBy(rows, ({ job }) => job.name)]
+    .map(([name, ofJob]) => `## ${name}: warm calls, median ms\n\n${comparisonTable(ofJob)}`);
+  return [...tables, `## Against the fastest valid peer\n\n${summaryTable(rows)}`].join("\n\n");
+}
+
+async function measure({ subjects, jobs, withPeers, folder }: Plan): Promise<Row[]> {
+  await using running = new AsyncDisposableStack();
+  const ours = (withPeers ? [oursOnDeno(), await oursOnNode(folder)] : [oursOnDeno()])
+    .map((contender) => running.use(new Driver(contender)));
+  const others = (withPeers ? await peers(folder) : [])
+    .map((contender) => running.use(new Driver(contender)));
+
+  const rows: Row[] = [];
+  for (const subject of subjects) {
+    // An encoded job makes the very call that its decoded twin makes, so one cut-off tells of both.
+    const cutOff = new Set<string>();
+    for (const job of jobs) {
+      const workload = new Workload(job, subject, folder);
+      const row: Row = { job, subject, ours: new Map(), peers: new Map() };
+      for (const driver of ours) {
+        row.ours.set(driver.contender.name, required(await driver.warm(workload)));
+      }
+      for (const driver of others.filter(({ contender }) => contender.enters(workload))) {
+        const call = `${driver.contender.name} ${job.assignor.name}`;
+        const outcome = cutOff.has(call) ? "cut off" : await driver.warm(workload);
+        if (outcome === "cut off") cutOff.add(call);
+        row.peers.set(driver.contender.name, outcome);
+      }
+      console.error(`${subject.name} ${job.name}: ${progress([...row.ours, ...row.peers])}`);
+      rows.push(row);
+    }
+  }
+  return rows;
+}
+
+function progress(outcomes: [string, Outcome][]): string {
+  return outcomes.map(([name, outcome]) => `${name} ${show(outcome)}`).join("; ");
+}
+
+function oursAlone({ jobs }: Plan, rows: readonly Row[]): string {
+  const lines = [...Map.groupBy(rows, ({ subject }) => subject.name)].map(([name, ofSubject]) => [
+    name,
+    ...ofSubject.map(({ ours: [[, outcome]] }) => show(outcome)),
+  ]);
+  return markdownTable(["shape", ...jobs.map(({ name }) => name)], lines);
+}

@@ -1,0 +1,60 @@
+import { Buffer } from "node:buffer";
+import { join } from "node:path";
+import type { Assignment, Group } from "@fenceline/assignors";
+import {
+  decodeAssignment,
+  encodeSubscription,
+  subscriptionFor,
+} from "@fenceline/assignors/protocol";
+import { assertValid } from "../../../packages/assignors/testing/validity.ts";
+import { readJson, writeJson } from "../../files.ts";
+import type { Input, Output } from "./drivers/requests.ts";
+import { freshGroup, rebalancingGroup } from "./groups.ts";
+import type { Job } from "./jobs.ts";
+import { describe, type Shape } from "./shapes.ts";
+
+/** A row of the benchmark: a shape with its seed, or a group from a file. */
+export interface Subject {
+  name: string;
+  description: string;
+  group(job: Job): Group;
+}
+
+export function subjectOf(shape: Shape, seed: number): Subject {
+  return {
+    name: shape.name,
+    description: describe(shape),
+    group: ({ rebalance }) => (rebalance ? rebalancingGroup : freshGroup)(shape, seed),
+  };
+}
+
+/** A job on a group, written out for the drivers. It lasts until the next is made in its folder. */
+export class Workload {
+  readonly inputPath: string;
+  readonly outputPath: string;
+  readonly #group: Group;
+
+  constructor(readonly job: Job, subject: Subject, folder: string) {
+    this.#group = subject.group(job);
+    this.inputPath = join(folder, "input.json");
+    this.outputPath = join(folder, "output.json");
+    const members = this.#group.members.map(({ id, instanceId, ...state }) => {
+      const bytes = encodeSubscription(subscriptionFor(job.assignor, state));
+      return { id, instanceId, metadata: Buffer.from(bytes).toString("base64") };
+    });
+    writeJson(this.inputPath, { topics: this.#group.topics, members } satisfies Input);
+  }
+
+  get hasRacks(): boolean {
+    return this.#group.members.some(({ rack }) => rack);
+  }
+
+  /** Throws unless what a driver saved is a valid assignment of this group. */
+  checkOutput(): void {
+    const assignment: Assignment = new Map();
+    for (const [id, reply] of Object.entries(readJson<Output>(this.outputPath))) {
+      assignment.set(id, [...decodeAssignment(Buffer.from(reply, "base64")).partitions]);
+    }
+    assertValid(this.#group, assignment, { complete: !this.job.rebalance, sorted: false });
+  }
+}
