@@ -1,8 +1,9 @@
+import { shown } from "../group/checks.ts";
 import type { Assignor, Member, Topic } from "../types.ts";
 import { writeAssignment } from "./assignment.ts";
 import { type MemberIdentity, readMember } from "./member.ts";
 import { Reader, Vocabulary } from "./reader.ts";
-import { type DecodedSubscription, readSubscription } from "./subscription.ts";
+import { readSubscription, readTopics } from "./subscription.ts";
 import { Writer } from "./writer.ts";
 
 /** A member as the JoinGroup response lists it for the leader. */
@@ -51,19 +52,37 @@ export function assignEncoded(
   return replies;
 }
 
+/**
+ * Every topic that some member subscribes to, sorted: those that the leader must look up before it
+ * calls {@linkcode assignEncoded}.
+ *
+ * @throws {RangeError} naming the member, the field and the offset of a malformed subscription.
+ */
+export function subscribedTopics(members: readonly EncodedMember[]): string[] {
+  const vocabulary = new Vocabulary();
+  const lists = new Set(members.map((member) => readMetadata(member, vocabulary, readTopics)));
+  const topics = new Set<string>();
+  for (const list of lists) for (const topic of list) topics.add(topic);
+  return [...topics].sort();
+}
+
 function decodeMembers(assignor: Assignor, members: readonly EncodedMember[]): Member[] {
   const vocabulary = new Vocabulary();
   return members.map((member) =>
-    readMember(assignor, member, subscriptionOf(member, vocabulary), vocabulary)
+    readMember(assignor, member, readMetadata(member, vocabulary, readSubscription), vocabulary)
   );
 }
 
-function subscriptionOf(member: EncodedMember, vocabulary: Vocabulary): DecodedSubscription {
+function readMetadata<T>(
+  member: EncodedMember,
+  vocabulary: Vocabulary,
+  read: (reader: Reader) => T,
+): T {
   try {
-    return readSubscription(new Reader(member.metadata, vocabulary));
+    return read(new Reader(member.metadata, vocabulary));
   } catch (error) {
     const { message } = error as Error;
     const Kind = error instanceof TypeError ? TypeError : RangeError;
-    throw new Kind(`metadata of member ${JSON.stringify(member.id)}: ${message}`, { cause: error });
+    throw new Kind(`metadata of member ${shown(member.id)}: ${message}`, { cause: error });
   }
 }

@@ -1,4 +1,5 @@
 // Where each strategy keeps a member's claims: written by the member, read by the leader.
+import { mistyped } from "../group/checks.ts";
 import type { Assignor, Member } from "../types.ts";
 import { NO_GENERATION } from "./fields.ts";
 import type { Vocabulary } from "./reader.ts";
@@ -90,5 +91,5 @@ export function readMember(
 /** A bare name would otherwise pass for a strategy with no claims, and stickiness would be lost. */
 function strategyName(assignor: Pick<Assignor, "name">): string {
   if (typeof assignor?.name === "string") return assignor.name;
-  throw new TypeError(`assignor must be an Assignor, got ${JSON.stringify(assignor)}`);
+  throw mistyped("assignor", "an Assignor", assignor);
 }

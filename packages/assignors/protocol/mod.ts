@@ -5,7 +5,7 @@
  * @module
  */
 export type { Assignment, Assignor, Group, Member, Topic, TopicPartitions } from "../types.ts";
-export { assignEncoded, type EncodedMember } from "./assign_encoded.ts";
+export { assignEncoded, type EncodedMember, subscribedTopics } from "./assign_encoded.ts";
 export {
   decodeAssignment,
   type DecodedAssignment,

@@ -1,3 +1,4 @@
+import { mistyped } from "../group/checks.ts";
 import type { TopicPartitions } from "../types.ts";
 import { DecodedCache } from "./decoded_cache.ts";
 
@@ -22,11 +23,7 @@ export class Reader {
 
   constructor(bytes: Uint8Array, vocabulary: Vocabulary = new Vocabulary()) {
     // Not `instanceof`: a Buffer from another realm, as under Jest, is just as good.
-    if (!ArrayBuffer.isView(bytes)) {
-      throw new TypeError(
-        `bytes must be a Uint8Array, got ${bytes === null ? null : typeof bytes}`,
-      );
-    }
+    if (!ArrayBuffer.isView(bytes)) throw mistyped("bytes", "a Uint8Array", bytes);
     this.#view = new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
     this.#length = bytes.byteLength;
     this.#vocabulary = vocabulary;

@@ -1,3 +1,4 @@
+import { mistyped } from "../group/checks.ts";
 import type { TopicPartitions } from "../types.ts";
 
 const UTF8 = new TextEncoder();
@@ -26,7 +27,7 @@ export class Writer {
   }
 
   int32(field: string, value: number): void {
-    if (typeof value !== "number") throw wrongType(field, "a number", value);
+    if (typeof value !== "number") throw mistyped(field, "a number", value);
     if ((value | 0) !== value) throw new RangeError(`${field} must be an int32, got ${value}`);
     const start = this.#reserve(4);
     this.#view.setInt32(start, value);
@@ -39,7 +40,7 @@ export class Writer {
 
   nullableBytes(field: string, value: Uint8Array | null): void {
     if (value === null) return this.int32(field, -1);
-    if (!ArrayBuffer.isView(value)) throw wrongType(field, "a Uint8Array", value);
+    if (!ArrayBuffer.isView(value)) throw mistyped(field, "a Uint8Array", value);
     this.int32(field, value.length);
     this.#append(value);
   }
@@ -69,7 +70,7 @@ export class Writer {
   }
 
   #encode(field: string, value: string): Uint8Array {
-    if (typeof value !== "string") throw wrongType(field, "a string", value);
+    if (typeof value !== "string") throw mistyped(field, "a string", value);
     const bytes = UTF8.encode(value);
     if (bytes.length > LONGEST_STRING) {
       throw new RangeError(`${field} must fit in ${LONGEST_STRING} bytes, got ${bytes.length}`);
@@ -99,11 +100,6 @@ export class Writer {
 
 /** Refuses what would otherwise be iterated as something else, such as a lone topic name. */
 export function checkArray<T>(field: string, value: readonly T[]): readonly T[] {
-  if (!Array.isArray(value)) throw wrongType(field, "an array", value);
+  if (!Array.isArray(value)) throw mistyped(field, "an array", value);
   return value;
-}
-
-function wrongType(field: string, expected: string, value: unknown): TypeError {
-  const shown = typeof value === "string" ? JSON.stringify(value) : String(value);
-  return new TypeError(`${field} must be ${expected}, got ${shown}`);
 }
