@@ -46,7 +46,7 @@ public final class JavaDriver {
     return millis;
   }
 
-  @SuppressWarnings("unreplies")
+  @SuppressWarnings("unchecked")
   static Job load(JsonNode request) throws Exception {
     var input = Drivers.JSON.readTree(new File(request.get("path").asText()));
     var assignor = Drivers.assignor(request.get("strategy").asText());
