@@ -1,0 +1,41 @@
+// The parts of Cloudflare's APIs that this app uses, so that tests can stand in for them.
+
+export interface Env {
+  GROUPS: ObjectNamespace;
+  GENERATIONS: KeyValueStore;
+  /** Signs tokens. */
+  FENCE_SECRET?: string;
+  /** The secret being rotated out: its tokens still count. */
+  FENCE_SECRET_PREVIOUS?: string;
+}
+
+export interface KeyValueStore {
+  get(key: string, options: { cacheTtl: number }): Promise<string | null>;
+  put(key: string, value: string): Promise<void>;
+}
+
+export interface ObjectId {
+  toString(): string;
+}
+
+export interface ObjectNamespace {
+  idFromName(name: string): ObjectId;
+  get(id: ObjectId): { fetch(url: string, init: RequestInit): Promise<Response> };
+}
+
+export interface ObjectState {
+  readonly id: ObjectId;
+  readonly storage: ObjectStorage;
+}
+
+export type SqlValue = ArrayBuffer | string | number | null;
+
+export interface ObjectStorage {
+  readonly sql: {
+    exec(query: string, ...values: SqlValue[]): Iterable<Record<string, SqlValue>>;
+  };
+  transactionSync<T>(body: () => T): T;
+  setAlarm(time: number): Promise<void>;
+  /** Resolves once every earlier write is durable. */
+  sync(): Promise<void>;
+}

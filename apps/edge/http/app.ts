@@ -1,0 +1,81 @@
+import { checkGroup } from "@fenceline/ack-fencing";
+import { type Context, Hono, type MiddlewareHandler } from "hono";
+import type { Env } from "../bindings.ts";
+import { type Log, logToConsole } from "../log.ts";
+import { limitBody, parseBody } from "./body.ts";
+import { FloorReader } from "./floor_reader.ts";
+import { Group } from "./group.ts";
+import { openApiDocument } from "./openapi.ts";
+import { Problem } from "./problem.ts";
+import { ROUTES } from "./routes.ts";
+import { Authenticator, authorize, type Scope } from "./tokens.ts";
+
+export type AppEnv = { Bindings: Env; Variables: { group: string } };
+
+/** Builds the Worker's app. Its caches of tokens and of KV live and die with it. */
+export function createApp(log: Log = logToConsole): Hono<AppEnv> {
+  const authenticator = new Authenticator();
+  const floors = new FloorReader(log);
+  // Hono's own decoding forgives bad escapes, which would make %FF and %25FF one group.
+  const app = new Hono<AppEnv>({ getPath: ({ url }) => new URL(url).pathname });
+
+  app.get("/health", (c) => c.json({ status: "ok" }));
+  app.get("/openapi.json", (c) => c.json(openApiDocument()));
+
+  for (const route of ROUTES) {
+    const method = route.body ? "POST" : "GET";
+    const path = `/v1/groups/:group${route.path}`;
+    app.on(method, path, admit(authenticator, route.scope), limitBody, async (c) => {
+      const body = route.body && parseBody(await c.req.raw.arrayBuffer(), route.body);
+      return await route.handle(new Group(c.get("group"), c.env, floors, log), body);
+    });
+  }
+
+  app.notFound((c) => reject(noSuchRoute(app, c), c, log));
+  app.onError((error, c) => {
+    if (error instanceof Problem) return reject(error, c, log);
+    return reject(
+      new Problem(500, "the Worker failed; its log says why", { cause: error }),
+      c,
+      log,
+    );
+  });
+  return app;
+}
+
+/** Lets a request through, with its group's name, if its token covers that group and scope. */
+export function admit(authenticator: Authenticator, scope: Scope): MiddlewareHandler<AppEnv> {
+  return async (c, next) => {
+    const claims = await authenticator.authenticate(c.req.header("Authorization"), c.env);
+    const group = groupFrom(c.req.path);
+    authorize(claims, group, scope);
+    c.set("group", group);
+    await next();
+  };
+}
+
+function groupFrom(path: string): string {
+  try {
+    const group = decodeURIComponent(path.split("/")[3]);
+    checkGroup(group);
+    return group;
+  } catch (error) {
+    const isBadEscape = error instanceof URIError;
+    const detail = isBadEscape ? "group must be percent-encoded UTF-8" : (error as Error).message;
+    throw new Problem(400, detail, { field: "group" });
+  }
+}
+
+function noSuchRoute(app: Hono<AppEnv>, c: Context<AppEnv>): Problem {
+  const allowed = ["GET", "POST"].find((method) => app.router.match(method, c.req.path)[0].length);
+  if (!allowed) return new Problem(404, "no such route: /openapi.json lists them");
+  return new Problem(405, `this route takes ${allowed}`, { headers: { Allow: allowed } });
+}
+
+function reject(problem: Problem, c: Context<AppEnv>, log: Log): Response {
+  const { status, message: detail, cause } = problem;
+  const error = cause instanceof Error ? cause.stack : cause;
+  // The group, once admitted, but not the path: a caller may have put a token in it.
+  log({ event: "rejected", status, detail, group: c.get("group"), error });
+  return problem.toResponse();
+}

@@ -1,0 +1,93 @@
+// The shapes of requests and replies. They validate requests and make /openapi.json.
+import { LIMITS } from "@fenceline/ack-fencing";
+import * as v from "valibot";
+
+type Schema<T> = v.GenericSchema<T>;
+
+function text(longest: number): Schema<string> {
+  const message = `must be a string of 1 to ${longest} characters`;
+  return v.pipe(v.string(message), v.minLength(1, message), v.maxLength(longest, message));
+}
+
+function integer(highest: number): Schema<number> {
+  const message = `must be an integer from 0 to ${highest}`;
+  return v.pipe(
+    v.number(message),
+    v.integer(message),
+    v.minValue(0, message),
+    v.maxValue(highest, message),
+  );
+}
+
+function batch<T>(item: Schema<T>): Schema<T[]> {
+  return v.pipe(
+    v.array(item, "must be an array"),
+    v.maxLength(LIMITS.requestItems, `must have at most ${LIMITS.requestItems} items`),
+  );
+}
+
+function object<E extends v.ObjectEntries>(entries: E): v.ObjectSchema<E, string> {
+  return v.object(entries, "must be an object");
+}
+
+const topic = text(LIMITS.topicLength);
+const int32 = integer(LIMITS.int32);
+const memberId = text(LIMITS.memberIdLength);
+const messageId = text(LIMITS.messageIdLength);
+const claimant = { memberId, groupGeneration: int32 };
+const grant = { topic, partition: int32, generation: integer(Number.MAX_SAFE_INTEGER) };
+
+export const GroupName = text(LIMITS.groupLength);
+export const Grant = object(grant);
+export const Delivery = object({ ...grant, messageId });
+
+export const ClaimRequest = object({
+  ...claimant,
+  partitions: batch(object({ topic, partitions: batch(int32) })),
+});
+export const TakeOverRequest = object({ ...claimant, grants: batch(Grant) });
+export const GrantsRequest = object({ grants: batch(Grant) });
+export const DeliveriesRequest = object({ deliveries: batch(Delivery) });
+export const AcksRequest = object({ acks: batch(Delivery) });
+
+const GRANT_REFUSALS = ["unknown-partition", "stale-generation", "future-generation"] as const;
+const ACK_REFUSALS = ["duplicate", "unknown-message", ...GRANT_REFUSALS] as const;
+
+function result(...outcomes: string[]): v.GenericSchema {
+  return v.object({ outcome: v.picklist(outcomes) });
+}
+
+function reply(item: v.GenericSchema, more: v.ObjectEntries = {}): v.GenericSchema {
+  return v.object({ results: v.array(item), ...more });
+}
+
+const refusedAtEdge = integer(LIMITS.requestItems);
+const open = integer(LIMITS.openDeliveries);
+
+export const ClaimReply = reply(
+  v.object({ ...grant, outcome: v.picklist(["granted", "refused"]) }),
+);
+export const ReleaseReply = reply(result("released", ...GRANT_REFUSALS));
+export const PendingReply = reply(v.union([
+  v.object({ outcome: v.literal("held"), messageIds: v.array(messageId) }),
+  result(...GRANT_REFUSALS),
+]));
+export const DeliverReply = reply(
+  result("opened", "duplicate", "too-many-open", ...GRANT_REFUSALS),
+);
+export const ValidateReply = reply(result("valid", ...ACK_REFUSALS), { refusedAtEdge });
+export const AckReply = reply(result("accepted", ...ACK_REFUSALS), { refusedAtEdge });
+export const StatusReply = v.object({
+  open,
+  partitions: v.array(
+    v.object({ ...grant, memberId: v.nullable(memberId), groupGeneration: int32, open }),
+  ),
+});
+export const HealthReply = v.object({ status: v.literal("ok") });
+export const ProblemReply = v.object({
+  type: v.string(),
+  title: v.string(),
+  status: v.number(),
+  detail: v.string(),
+  field: v.optional(v.string()),
+});

@@ -1,0 +1,22 @@
+import type { Fence } from "@fenceline/ack-fencing";
+import { type Command, fromRuns } from "../command.ts";
+
+/** Runs a command, new or replayed. Deliveries and acks are answered with bare outcomes. */
+export function execute(fence: Fence, command: Command): unknown {
+  switch (command.method) {
+    case "claim":
+      return fence.claim(command.claim);
+    case "takeOver":
+      return fence.takeOver(command.takeOver);
+    case "release":
+      return fence.release(command.grants);
+    case "pending":
+      return { results: fence.pending(command.grants) };
+    case "status":
+      return fence.status();
+    case "deliver":
+    case "validate":
+    case "acknowledge":
+      return fence[command.method](fromRuns(command.runs)).map(({ outcome }) => outcome);
+  }
+}

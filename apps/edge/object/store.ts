@@ -1,0 +1,126 @@
+import { Fence, type SnapshotPart } from "@fenceline/ack-fencing";
+import type { ObjectStorage } from "../bindings.ts";
+import { execute } from "./execute.ts";
+
+/** Covers the tables, `SnapshotPart`, `Command`, and whatever would change a command's replay. */
+export const FORMAT = 1;
+
+/** A row may hold 2 MB. A longer command continues in the next row. */
+const ROW_BYTES = 1_900_000;
+
+/** How far the journal may outgrow the snapshot. It bounds storage, and the replay on waking. */
+const JOURNAL_SLACK_BYTES = 4_000_000;
+
+/** Replaying a row takes about as long as replaying this many more bytes. */
+const ROW_OVERHEAD_BYTES = 400;
+
+const SCHEMA = [
+  "CREATE TABLE meta (format INTEGER NOT NULL, epoch INTEGER NOT NULL)",
+  "CREATE TABLE snapshot (position INTEGER PRIMARY KEY, part TEXT NOT NULL)",
+  `CREATE TABLE journal (
+    slot INTEGER PRIMARY KEY, epoch INTEGER NOT NULL, continues INTEGER NOT NULL, bytes BLOB NOT NULL
+  )`,
+];
+
+/**
+ * A `Fence` and its durable copy: a snapshot, and a journal of the commands that changed it since.
+ *
+ * Rows are billed when written and again when deleted. So a new snapshot does not empty the journal:
+ * it starts a new epoch, whose commands overwrite the old ones from the first slot on.
+ */
+export class Store {
+  readonly fence: Fence;
+  readonly #storage: ObjectStorage;
+  /** 0 until the first write, so that a group which is only asked about stores nothing. */
+  #epoch = 0;
+  #nextSlot = 0;
+  #snapshotBytes = 0;
+  #journalBytes = 0;
+
+  constructor(storage: ObjectStorage) {
+    this.#storage = storage;
+    const [exists] = storage.sql.exec("SELECT 1 FROM sqlite_master WHERE name = 'meta'");
+    if (!exists) {
+      this.fence = new Fence();
+      return;
+    }
+    const [{ format, epoch }] = storage.sql.exec("SELECT * FROM meta");
+    if (format !== FORMAT) {
+      throw new Error(
+        `the group is stored in format ${format}; this release reads format ${FORMAT}`,
+      );
+    }
+    this.#epoch = epoch as number;
+    this.fence = Fence.restore(this.#readSnapshot());
+    this.#replayJournal();
+  }
+
+  /** Saves a command that has just changed the fence. If this throws, discard the store. */
+  save(command: ArrayBuffer): void {
+    this.#journalBytes += command.byteLength + ROW_OVERHEAD_BYTES;
+    if (this.#epoch === 0 || this.#journalBytes > this.#snapshotBytes + JOURNAL_SLACK_BYTES) {
+      this.#storage.transactionSync(() => this.#writeSnapshot());
+    } else if (command.byteLength <= ROW_BYTES) {
+      this.#append(command, false);
+    } else {
+      this.#storage.transactionSync(() => {
+        for (let start = 0; start < command.byteLength; start += ROW_BYTES) {
+          const end = start + ROW_BYTES;
+          this.#append(command.slice(start, end), end < command.byteLength);
+        }
+      });
+    }
+  }
+
+  #append(bytes: ArrayBuffer, continues: boolean): void {
+    this.#storage.sql.exec(
+      "INSERT OR REPLACE INTO journal VALUES (?, ?, ?, ?)",
+      this.#nextSlot++,
+      this.#epoch,
+      Number(continues),
+      bytes,
+    );
+  }
+
+  #writeSnapshot(): void {
+    const { sql } = this.#storage;
+    if (this.#epoch === 0) {
+      for (const statement of SCHEMA) sql.exec(statement);
+      sql.exec("INSERT INTO meta VALUES (?, 0)", FORMAT);
+    }
+    let position = 0;
+    this.#snapshotBytes = 0;
+    for (const part of this.fence.snapshot()) {
+      const text = JSON.stringify(part);
+      sql.exec("INSERT OR REPLACE INTO snapshot VALUES (?, ?)", position++, text);
+      this.#snapshotBytes += text.length;
+    }
+    sql.exec("DELETE FROM snapshot WHERE position >= ?", position);
+    // Slots that a whole epoch has not reached would otherwise stay for ever.
+    sql.exec("DELETE FROM journal WHERE slot >= ?", this.#nextSlot);
+    sql.exec("UPDATE meta SET epoch = ?", ++this.#epoch);
+    this.#nextSlot = this.#journalBytes = 0;
+  }
+
+  *#readSnapshot(): Generator<SnapshotPart> {
+    for (const { part } of this.#storage.sql.exec("SELECT part FROM snapshot ORDER BY position")) {
+      this.#snapshotBytes += (part as string).length;
+      yield JSON.parse(part as string);
+    }
+  }
+
+  #replayJournal(): void {
+    const decoder = new TextDecoder();
+    const query = "SELECT continues, bytes FROM journal WHERE epoch = ? ORDER BY slot";
+    let text = "";
+    for (const row of this.#storage.sql.exec(query, this.#epoch)) {
+      const bytes = row.bytes as ArrayBuffer;
+      this.#nextSlot++;
+      this.#journalBytes += bytes.byteLength + ROW_OVERHEAD_BYTES;
+      text += decoder.decode(bytes, { stream: row.continues === 1 });
+      if (row.continues === 1) continue;
+      execute(this.fence, JSON.parse(text));
+      text = "";
+    }
+  }
+}
