@@ -1,0 +1,54 @@
+// What a member carries from one rebalance to the next.
+import { type Assignor, cooperativeSticky, type TopicPartitions } from "@fenceline/assignors";
+import { encodeSubscription, subscriptionFor } from "@fenceline/assignors/protocol";
+
+/** What a member's last successful SyncGroup gave it. */
+export interface Claims {
+  memberId: string;
+  generation: number;
+  partitions: readonly TopicPartitions[];
+}
+
+/** A member that is about to send JoinGroup. */
+export interface Joiner {
+  memberId: string;
+  topics: readonly string[];
+  rack?: string;
+  claims?: Claims;
+}
+
+/** The bytes that a member offers under one strategy. */
+export function subscriptionBytes(assignor: Assignor, joiner: Joiner): Uint8Array {
+  const { topics, rack } = joiner;
+  const { partitions: owned, generation } = claimsUnder(assignor.name, joiner) ?? {};
+  return encodeSubscription(subscriptionFor(assignor, { topics, rack, owned, generation }));
+}
+
+/**
+ * Whether a cooperative round took partitions from this member. The leader gives those to nobody
+ * until the member has joined again without them.
+ */
+export function mustHandOver(
+  claims: Claims | undefined,
+  next: Claims & { protocol: string },
+): boolean {
+  if (next.protocol !== cooperativeSticky.name) return false;
+  const claimed = claimsUnder(next.protocol, { memberId: next.memberId, claims })?.partitions ?? [];
+  const assigned = new Map(
+    next.partitions.map((entry) => [entry.topic, new Set(entry.partitions)]),
+  );
+  return claimed.some(({ topic, partitions }) =>
+    partitions.some((partition) => !assigned.get(topic)?.has(partition))
+  );
+}
+
+/**
+ * A cooperative claim says "I hold this now", which ends with the member id: were the group to start
+ * again from generation 1, the old claim would outrank the reader's. A sticky claim is only a wish.
+ */
+function claimsUnder(
+  strategy: string,
+  { memberId, claims }: Pick<Joiner, "memberId" | "claims">,
+): Claims | undefined {
+  return strategy === cooperativeSticky.name && memberId !== claims?.memberId ? undefined : claims;
+}

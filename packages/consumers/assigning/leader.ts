@@ -1,0 +1,61 @@
+import type { Assignor, Topic } from "@fenceline/assignors";
+import { assignEncoded, type EncodedMember, subscribedTopics } from "@fenceline/assignors/protocol";
+import { describeTopics, type FetchMetadata } from "./topics.ts";
+
+/** What an assignment was made from. */
+interface Basis {
+  subscribed: string[];
+  partitionCounts: Map<string, number>;
+  checkedAt: number;
+}
+
+/**
+ * A member's duties while it leads: to assign every member's topics, and to notice when they change.
+ * Java members leave the second wholly to the leader, so without it new partitions go unread.
+ */
+export class Leader {
+  readonly #metadataMaxAgeMs: number;
+  #basis?: Basis;
+
+  constructor(metadataMaxAgeMs: number) {
+    this.#metadataMaxAgeMs = metadataMaxAgeMs;
+  }
+
+  /** Each member's bytes for SyncGroup. */
+  async assign(
+    assignor: Assignor,
+    members: readonly EncodedMember[],
+    fetch: FetchMetadata,
+  ): Promise<Map<string, Uint8Array>> {
+    const subscribed = subscribedTopics(members);
+    const topics = await describeTopics(subscribed, fetch);
+    const partitionCounts = new Map(topics.map(({ name, partitions }) => [name, partitions]));
+    this.#basis = { subscribed, partitionCounts, checkedAt: performance.now() };
+    return assignEncoded(assignor, topics, members);
+  }
+
+  /** Call before each JoinGroup, which may choose another leader. */
+  resign(): void {
+    this.#basis = undefined;
+  }
+
+  /** Whether a topic has appeared, grown or gone since this member assigned. Never rejects. */
+  async isOutdated(fetch: FetchMetadata): Promise<boolean> {
+    const basis = this.#basis;
+    if (!basis) return false;
+    // A missing topic is often one that is being created, so it is looked for every time.
+    const complete = basis.partitionCounts.size === basis.subscribed.length;
+    if (complete && performance.now() - basis.checkedAt < this.#metadataMaxAgeMs) return false;
+    // A broken connection is the client's to report; the assignment stands until the next try.
+    const topics = await describeTopics(basis.subscribed, fetch).catch(() => undefined);
+    if (!topics || basis !== this.#basis) return false;
+    if (differ(topics, basis.partitionCounts)) return true;
+    basis.checkedAt = performance.now();
+    return false;
+  }
+}
+
+function differ(topics: Topic[], partitionCounts: Map<string, number>): boolean {
+  return topics.length !== partitionCounts.size ||
+    topics.some(({ name, partitions }) => partitionCounts.get(name) !== partitions);
+}

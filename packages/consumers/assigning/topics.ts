@@ -1,0 +1,46 @@
+import type { Topic } from "@fenceline/assignors";
+
+/** A Metadata response, reduced to what assignment needs. */
+export interface Metadata {
+  brokers: readonly { nodeId: number; rack?: string | null }[];
+  topics: readonly TopicMetadata[];
+}
+
+/** One topic of a Metadata response. Its partitions come in any order. */
+export interface TopicMetadata {
+  name: string;
+  errorCode: number;
+  partitions: readonly { index: number; replicas: readonly number[] }[];
+}
+
+/** Asks the cluster about topics. It creates none, and a topic's error fails no other topic. */
+export type FetchMetadata = (names: string[]) => Promise<Metadata>;
+
+const TOPIC_AUTHORIZATION_FAILED = 29;
+
+/**
+ * Those of the named topics that exist, with their replicas' racks.
+ *
+ * @throws {Error} if this client may not see one: to leave it out would leave it without a reader.
+ */
+export async function describeTopics(names: string[], fetch: FetchMetadata): Promise<Topic[]> {
+  // An empty list asks for every topic in the cluster.
+  if (names.length === 0) return [];
+  const { brokers, topics } = await fetch(names);
+  const forbidden = topics.filter(({ errorCode }) => errorCode === TOPIC_AUTHORIZATION_FAILED);
+  if (forbidden.length > 0) {
+    const list = forbidden.map(({ name }) => JSON.stringify(name)).join(", ");
+    throw new Error(
+      `This consumer leads its group, so it needs the Describe permission on ${list}, ` +
+        "to which a member subscribes",
+    );
+  }
+  const rackOf = new Map(brokers.map(({ nodeId, rack }) => [nodeId, rack]));
+  return topics.filter(({ partitions }) => partitions.length > 0).map(({ name, partitions }) => {
+    const racks = new Array<string[]>(partitions.length);
+    for (const { index, replicas } of partitions) {
+      racks[index] = replicas.flatMap((node) => rackOf.get(node) || []);
+    }
+    return { name, partitions: partitions.length, racks };
+  });
+}

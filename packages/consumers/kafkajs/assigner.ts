@@ -1,0 +1,120 @@
+import { Buffer } from "node:buffer";
+import type { Assignor } from "@fenceline/assignors";
+import type { EncodedMember } from "@fenceline/assignors/protocol";
+import type { Assigner, Cluster, GroupMember, PartitionAssigner } from "kafkajs";
+import { checkAssignor } from "../assigning/check_assignor.ts";
+import { type Claims, mustHandOver, subscriptionBytes } from "../assigning/claims.ts";
+import { Leader } from "../assigning/leader.ts";
+import type { FetchMetadata } from "../assigning/topics.ts";
+import { type GroupListener, type Sync, watchGroup } from "./group_watch.ts";
+import { fetchMetadata, metadataMaxAge } from "./metadata.ts";
+
+/** An entry for a kafkajs consumer's `partitionAssigners`. Any number of consumers can share it. */
+export interface Strategy extends PartitionAssigner {
+  /**
+   * The same strategy, for a consumer in this rack. Give it the consumer's `rackId`, which kafkajs
+   * does not pass to an assigner. Undefined or empty means no rack.
+   */
+  inRack(rack: string | undefined): PartitionAssigner;
+}
+
+/**
+ * Lets kafkajs use an assignor of your own. Its members carry no claims unless it has the name of a
+ * sticky strategy.
+ *
+ * @throws {TypeError} if `assignor` is not an `Assignor`.
+ *
+ * @example
+ * ```ts ignore
+ * import type { Assignor } from "@fenceline/assignors";
+ * import { strategyFor } from "@fenceline/consumers/kafkajs";
+ * import { Kafka } from "kafkajs";
+ *
+ * declare const byTenant: Assignor;
+ *
+ * const kafka = new Kafka({ brokers: ["localhost:9092"] });
+ * kafka.consumer({ groupId: "billing", partitionAssigners: [strategyFor(byTenant)] });
+ * ```
+ */
+export function strategyFor(assignor: Assignor): Strategy {
+  checkAssignor(assignor);
+  function inRack(rack: string | undefined): PartitionAssigner {
+    if (rack !== undefined && typeof rack !== "string") {
+      throw new TypeError(`rack must be a string, got ${rack}`);
+    }
+    return ({ cluster, groupId }) => participantOf(cluster, groupId).assigner(assignor, rack);
+  }
+  return Object.assign(inRack(undefined), { inRack });
+}
+
+const participants = new WeakMap<Cluster, Participant>();
+
+/** All of one consumer's strategies share its claims, so those outlast a change of strategy. */
+function participantOf(cluster: Cluster, groupId: string): Participant {
+  const participant = participants.get(cluster) ?? new Participant(cluster, groupId);
+  participants.set(cluster, participant);
+  return participant;
+}
+
+/** One consumer's part in its group's rebalances. */
+class Participant implements GroupListener {
+  readonly #fetchMetadata: FetchMetadata;
+  readonly #leader: Leader;
+  #memberId = "";
+  #claims?: Claims;
+  #mustHandOver = false;
+
+  constructor(cluster: Cluster, groupId: string) {
+    this.#fetchMetadata = async (names) =>
+      fetchMetadata(await cluster.findGroupCoordinator({ groupId }), names);
+    this.#leader = new Leader(metadataMaxAge(cluster));
+    watchGroup(cluster, this);
+  }
+
+  assigner(assignor: Assignor, rack: string | undefined): Assigner {
+    const { name } = assignor;
+    const subscription = (topics: string[]): Uint8Array =>
+      subscriptionBytes(assignor, { memberId: this.#memberId, topics, rack, claims: this.#claims });
+    return {
+      name,
+      version: 3,
+      protocol: ({ topics }) => ({
+        name,
+        // Read as the request is written: only then do we know under which member id it goes.
+        get metadata(): Buffer {
+          return Buffer.from(subscription(topics));
+        },
+      }),
+      assign: async ({ members }) => {
+        const encoded = members.map(toEncodedMember);
+        const replies = await this.#leader.assign(assignor, encoded, this.#fetchMetadata);
+        return [...replies].map(([memberId, bytes]) => ({
+          memberId,
+          memberAssignment: Buffer.from(bytes),
+        }));
+      },
+    };
+  }
+
+  joining({ memberId }: { memberId: string }): void {
+    this.#memberId = memberId;
+    this.#mustHandOver = false;
+    this.#leader.resign();
+  }
+
+  synced(sync: Sync): void {
+    this.#mustHandOver = mustHandOver(this.#claims, sync);
+    this.#memberId = sync.memberId;
+    this.#claims = sync;
+  }
+
+  /** kafkajs knows only eager rebalances, and would never start the second cooperative round. */
+  async needsRejoin(): Promise<boolean> {
+    return this.#mustHandOver || await this.#leader.isOutdated(this.#fetchMetadata);
+  }
+}
+
+function toEncodedMember(member: GroupMember & { groupInstanceId?: string | null }): EncodedMember {
+  const { memberId, groupInstanceId, memberMetadata } = member;
+  return { id: memberId, instanceId: groupInstanceId, metadata: memberMetadata };
+}
