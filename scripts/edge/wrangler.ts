@@ -26,14 +26,14 @@ const QUIET_ENV: Record<string, string> = {
   DENO_NO_UPDATE_CHECK: "1",
 };
 
-/** wrangler finds its config, and resolves the aliases in it, from the working directory. */
+/** wrangler resolves the aliases in its config from the working directory. */
 export const WRANGLER_OPTIONS: Deno.CommandOptions = { cwd: APP, env: QUIET_ENV };
 
 /** Deno's arguments to run wrangler: `run(DENO, wranglerArgs("deploy"), WRANGLER_OPTIONS)`. */
 export function wranglerArgs(...args: string[]): string[] {
   const manifest = createRequire(import.meta.url).resolve("wrangler/package.json");
   const cli = join(dirname(manifest), "wrangler-dist/cli.js");
-  return ["run", "-A", cli, ...args];
+  return ["run", "-A", cli, ...args, "--config", CONFIG];
 }
 
 /** The script that a deploy would upload, and the settings that it would run under. */
