@@ -11,8 +11,7 @@ const NO_NODE = -1;
  *
  * Where a member keeps only part of a stake, what it gives up decides the spread. That is a second
  * cheapest flow, from those stakes through topics to the members that take. It pays to bring either
- * side to its fair share of a topic and costs to push it past, so if every topic can end within one
- * partition across members, it does.
+ * side to its fair share of a topic, and costs to push it past.
  */
 export function keep(problem: Problem, allotment: Allotment): Int32Array {
   const { stakeOf, memberOf, sizeOf } = problem.stakes;
@@ -50,7 +49,6 @@ class Shedding {
       count > 0 && count < sizeOf[stake] ? network.addNode(sizeOf[stake] - count) : NO_NODE
     );
     this.#takers = network.addNode(-network.supplies.reduce((sum, supply) => sum + supply));
-    this.#letExtrasMove();
     this.#heldBy = new Int32Array(problem.group.members.length);
     this.#inNode = new Int32Array(network.supplies.length);
   }
@@ -80,36 +78,6 @@ class Shedding {
         toShed[node]--;
         left--;
       }
-    }
-  }
-
-  /**
-   * Among members that are alike and have nothing but their stake in one pool, it makes no
-   * difference who carries the extra partitions. Spread can, so they may pass them round.
-   */
-  #letExtrasMove(): void {
-    const { group, blocks, claims, racks, stakes } = this.problem;
-    const { kept, loadOf } = this.allotment;
-    const network = this.#network;
-    const exchanges = new Map<string, number>();
-    const kindOf = (stake: number, member: number): string =>
-      `${stakes.poolOf[stake]} ${racks?.rackOf[member]} ${claims.isCurrent[member]}`;
-    const withExtra: number[] = [];
-    stakes.memberOf.forEach((member, stake) => {
-      if (kept[stake] !== loadOf[member]) return;
-      const level = blocks.levels[blocks.blockOfSubscription[group.subscriptionOf[member]]];
-      if (loadOf[member] > level.load) withExtra.push(stake);
-      else if (level.extras > 0 && this.#nodeOf[stake] !== NO_NODE) {
-        const kind = kindOf(stake, member);
-        if (!exchanges.has(kind)) exchanges.set(kind, network.addNode());
-        network.addEdge(this.#nodeOf[stake], exchanges.get(kind)!, 1);
-      }
-    });
-    for (const stake of withExtra) {
-      const exchange = exchanges.get(kindOf(stake, stakes.memberOf[stake]));
-      if (exchange === undefined) continue;
-      if (this.#nodeOf[stake] === NO_NODE) this.#nodeOf[stake] = network.addNode();
-      network.addEdge(exchange, this.#nodeOf[stake], 1);
     }
   }
 

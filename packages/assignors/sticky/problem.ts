@@ -1,6 +1,6 @@
 import type { Claims } from "../group/claims.ts";
 import type { IndexedGroup } from "../group/indexed_group.ts";
-import { indexRacks, type Racks } from "../group/racks.ts";
+import type { Racks } from "../group/racks.ts";
 import { type Blocks, findBlocks } from "./balance.ts";
 import { findPools, findStakes, type Pools, type Stakes } from "./pools.ts";
 
@@ -14,8 +14,7 @@ export interface Problem {
   readonly stakes: Stakes;
 }
 
-export function poseProblem(group: IndexedGroup, claims: Claims): Problem {
-  const racks = indexRacks(group);
+export function poseProblem(group: IndexedGroup, claims: Claims, racks: Racks | null): Problem {
   const blocks = findBlocks(group);
   const pools = findPools(group, racks);
   return { group, claims, racks, blocks, pools, stakes: findStakes(group, claims, blocks, pools) };

@@ -1,0 +1,130 @@
+import type { Claims } from "../group/claims.ts";
+import { type IndexedGroup, NOBODY, noOwners } from "../group/indexed_group.ts";
+import { admit } from "./admission.ts";
+import { Dice } from "./dice.ts";
+import { Tally } from "./tally.ts";
+
+/** How many future joins a choice is tried against. */
+const FORESIGHT = 8;
+/** The most counts, topics times members, that a tally may hold. */
+const MAX_CELLS = 1 << 24;
+/** The first attempt usually lasts. If none does, the search ends after about this many counts. */
+const PATIENCE = 1 << 17;
+const MIN_ATTEMPTS = 8;
+
+/**
+ * Sticky for a group with equal subscriptions and no racks that is new, or has gained one member.
+ * Returns null for any other, and wherever the general solver is sure to spread as well.
+ *
+ * Spread ranks below moves, so it takes foresight. With topics of 4, 2 and 1 partitions and three
+ * members, one member has two of the first topic and must give one to a fourth. That is the only
+ * move allowed if it is also the member with three in all; if not, the topic stays uneven. So of
+ * the even results, this picks one that later joins can keep even.
+ */
+export function placeGrowing(group: IndexedGroup, claims: Claims): Int32Array | null {
+  const { members, audiences, audienceOf } = group;
+  if (group.subscriptionCount !== 1) return null;
+  const sizes = group.topics.map((topic, at) =>
+    topic.partitions * audiences.sizeOf(audienceOf[at])
+  );
+  // Once there are this many members, none has two of a topic, and nothing can go wrong.
+  const largest = sizes.reduce((a, b) => Math.max(a, b), 0);
+  const seats = Math.min(members.length + FORESIGHT, largest);
+  if (largest < members.length || sizes.length * seats > MAX_CELLS) return null;
+
+  const attempts = MIN_ATTEMPTS + PATIENCE / (sizes.length * seats);
+  const loads = loadsOf(group, sizes, claims);
+  const dice = new Dice();
+  if (loads.every((load) => load === 0)) {
+    if (largest === members.length) return null;
+    const tally = farthestSighted(attempts, dice, (attempt) => {
+      return Tally.dealt(sizes, members.length, seats, attempt > 0 ? dice : undefined);
+    });
+    return toOwners(group, claims, tally!, members.length - 1);
+  }
+
+  const newcomer = newcomerIn(loads, sizes, claims);
+  if (newcomer === NOBODY) return null;
+  const before = tallyOf(group, claims, new Tally(sizes, members.length - 1, seats), newcomer);
+  if (!before.isEven()) return null;
+  const tally = farthestSighted(attempts, dice, () => {
+    const after = before.copy();
+    return admit(after, dice) ? after : null;
+  });
+  return tally && toOwners(group, claims, tally, newcomer);
+}
+
+/** The first candidate that stays even as all its seats fill, or else the one that lasts longest. */
+function farthestSighted(
+  attempts: number,
+  dice: Dice,
+  candidate: (attempt: number) => Tally | null,
+): Tally | null {
+  let best: Tally | null = null;
+  let farthest = 0;
+  for (let attempt = 0; attempt < attempts; attempt++) {
+    const tally = candidate(attempt);
+    if (!tally) break;
+    const future = tally.copy();
+    let reach = future.memberCount;
+    while (reach < future.seats && admit(future, dice)) reach++;
+    if (reach === future.seats) return tally;
+    if (reach > farthest) [best, farthest] = [tally, reach];
+  }
+  return best;
+}
+
+/** How many partitions each member holds, of the topics that the group reads. */
+function loadsOf(group: IndexedGroup, sizes: number[], { holderOf }: Claims): Int32Array {
+  const loads = new Int32Array(group.members.length);
+  sizes.forEach((size, topic) => {
+    for (let at = group.firstPartition[topic], end = at + size; at < end; at++) {
+      if (holderOf[at] >= 0) loads[holderOf[at]]++;
+    }
+  });
+  return loads;
+}
+
+/** The one member with nothing, if the others hold everything by claims of equal worth. */
+function newcomerIn(loads: Int32Array, sizes: number[], { isCurrent }: Claims): number {
+  const newcomer = loads.indexOf(0);
+  const others = isCurrent.filter((_, member) => member !== newcomer);
+  const isJoin = newcomer === loads.lastIndexOf(0) &&
+    others.every((each) => each === others[0]) &&
+    loads.reduce((a, b) => a + b) === sizes.reduce((a, b) => a + b);
+  return isJoin ? newcomer : NOBODY;
+}
+
+// The newcomer belongs in the last seat, so it trades places with the last member.
+function traded(at: number, newcomer: number, last: number): number {
+  return at === newcomer ? last : at === last ? newcomer : at;
+}
+
+function tallyOf(group: IndexedGroup, claims: Claims, tally: Tally, newcomer: number): Tally {
+  const last = group.members.length - 1;
+  tally.sizes.forEach((size, topic) => {
+    for (let at = group.firstPartition[topic], end = at + size; at < end; at++) {
+      tally.add(topic, traded(claims.holderOf[at], newcomer, last), 1);
+    }
+  });
+  return tally;
+}
+
+/** Holders keep their lowest partitions, as many as the tally says. The rest are dealt in turn. */
+function toOwners(group: IndexedGroup, claims: Claims, tally: Tally, newcomer: number): Int32Array {
+  const last = group.members.length - 1;
+  const ownerOf = noOwners(group);
+  let nextSeat = 0;
+  tally.sizes.forEach((size, topic) => {
+    for (let at = group.firstPartition[topic], end = at + size; at < end; at++) {
+      const holder = claims.holderOf[at];
+      let seat = holder >= 0 ? traded(holder, newcomer, last) : nextSeat;
+      if (holder >= 0 && tally.at(topic, seat) === 0) seat = last;
+      while (tally.at(topic, seat) === 0) seat = seat === last ? 0 : seat + 1;
+      tally.add(topic, seat, -1);
+      ownerOf[at] = traded(seat, newcomer, last);
+      nextSeat = seat === last ? 0 : seat + 1;
+    }
+  });
+  return ownerOf;
+}
