@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { temporaryFolder } from "../files.ts";
 import { runJava } from "./java_process.ts";
 import { until, withAdmin } from "./scenario.ts";
 
@@ -35,11 +36,11 @@ const SETTINGS = {
  * is disposed of or this process ends.
  */
 export async function startBroker(racks: readonly string[] = ["rack-a"]): Promise<Broker> {
-  const folder = Deno.makeTempDirSync({ prefix: "fenceline-kafka-" });
+  const folder = temporaryFolder();
   const [controller, ...addresses] = freeAddresses(racks.length + 1);
   const files = racks.map((rack, index) => {
     const listener = `PLAINTEXT://${addresses[index]}`;
-    const file = join(folder, `${index}.properties`);
+    const file = join(folder.path, `${index}.properties`);
     writeProperties(file, {
       ...SETTINGS,
       "node.id": index + 1,
@@ -47,7 +48,7 @@ export async function startBroker(racks: readonly string[] = ["rack-a"]): Promis
       "process.roles": index === 0 ? "broker,controller" : "broker",
       "listeners": index === 0 ? `${listener},CONTROLLER://${controller}` : listener,
       "controller.quorum.voters": `1@${controller}`,
-      "log.dirs": join(folder, `${index}`),
+      "log.dirs": join(folder.path, `${index}`),
     });
     return file;
   });
@@ -55,7 +56,7 @@ export async function startBroker(racks: readonly string[] = ["rack-a"]): Promis
   const java = runJava("Broker.java", files);
   const stop = async (): Promise<void> => {
     await java.stop();
-    Deno.removeSync(folder, { recursive: true });
+    folder[Symbol.dispose]();
   };
   try {
     const { value } = await java.lines.next();

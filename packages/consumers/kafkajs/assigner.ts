@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import type { Assignor } from "@fenceline/assignors";
 import type { EncodedMember } from "@fenceline/assignors/protocol";
-import type { Assigner, Cluster, GroupMember, PartitionAssigner } from "kafkajs";
+import type * as kafkajs from "kafkajs";
 import { checkAssignor } from "../assigning/check_assignor.ts";
 import { type Claims, mustHandOver, subscriptionBytes } from "../assigning/claims.ts";
 import { Leader } from "../assigning/leader.ts";
@@ -10,12 +10,12 @@ import { type GroupListener, type Sync, watchGroup } from "./group_watch.ts";
 import { fetchMetadata, metadataMaxAge } from "./metadata.ts";
 
 /** An entry for a kafkajs consumer's `partitionAssigners`. Any number of consumers can share it. */
-export interface Strategy extends PartitionAssigner {
+export interface Strategy extends kafkajs.PartitionAssigner {
   /**
    * The same strategy, for a consumer in this rack. Give it the consumer's `rackId`, which kafkajs
    * does not pass to an assigner. Undefined or empty means no rack.
    */
-  inRack(rack: string | undefined): PartitionAssigner;
+  inRack(rack: string | undefined): kafkajs.PartitionAssigner;
 }
 
 /**
@@ -38,7 +38,7 @@ export interface Strategy extends PartitionAssigner {
  */
 export function strategyFor(assignor: Assignor): Strategy {
   checkAssignor(assignor);
-  function inRack(rack: string | undefined): PartitionAssigner {
+  function inRack(rack: string | undefined): kafkajs.PartitionAssigner {
     if (rack !== undefined && typeof rack !== "string") {
       throw new TypeError(`rack must be a string, got ${rack}`);
     }
@@ -47,10 +47,10 @@ export function strategyFor(assignor: Assignor): Strategy {
   return Object.assign(inRack(undefined), { inRack });
 }
 
-const participants = new WeakMap<Cluster, Participant>();
+const participants = new WeakMap<kafkajs.Cluster, Participant>();
 
 /** All of one consumer's strategies share its claims, so those outlast a change of strategy. */
-function participantOf(cluster: Cluster, groupId: string): Participant {
+function participantOf(cluster: kafkajs.Cluster, groupId: string): Participant {
   const participant = participants.get(cluster) ?? new Participant(cluster, groupId);
   participants.set(cluster, participant);
   return participant;
@@ -64,14 +64,14 @@ class Participant implements GroupListener {
   #claims?: Claims;
   #mustHandOver = false;
 
-  constructor(cluster: Cluster, groupId: string) {
+  constructor(cluster: kafkajs.Cluster, groupId: string) {
     this.#fetchMetadata = async (names) =>
       fetchMetadata(await cluster.findGroupCoordinator({ groupId }), names);
     this.#leader = new Leader(metadataMaxAge(cluster));
     watchGroup(cluster, this);
   }
 
-  assigner(assignor: Assignor, rack: string | undefined): Assigner {
+  assigner(assignor: Assignor, rack: string | undefined): kafkajs.Assigner {
     const { name } = assignor;
     const subscription = (topics: string[]): Uint8Array =>
       subscriptionBytes(assignor, { memberId: this.#memberId, topics, rack, claims: this.#claims });
@@ -114,7 +114,9 @@ class Participant implements GroupListener {
   }
 }
 
-function toEncodedMember(member: GroupMember & { groupInstanceId?: string | null }): EncodedMember {
+function toEncodedMember(
+  member: kafkajs.GroupMember & { groupInstanceId?: string | null },
+): EncodedMember {
   const { memberId, groupInstanceId, memberMetadata } = member;
   return { id: memberId, instanceId: groupInstanceId, metadata: memberMetadata };
 }

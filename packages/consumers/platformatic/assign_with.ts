@@ -1,11 +1,14 @@
 import type { Assignor } from "@fenceline/assignors";
-import { type Consumer, consumerGroupChannel, type GroupOptions } from "@platformatic/kafka";
+import * as platformatic from "@platformatic/kafka";
 import { checkAssignor } from "../assigning/check_assignor.ts";
 import { takePart } from "./participant.ts";
 
 /** The options of a `Consumer` that choose its strategies. Any number of consumers can share them. */
 export type AssignmentOptions = Required<
-  Pick<GroupOptions, "protocols" | "partitionAssigner" | "partitionAssignerTopicsSelector">
+  Pick<
+    platformatic.GroupOptions,
+    "protocols" | "partitionAssigner" | "partitionAssignerTopicsSelector"
+  >
 >;
 
 /** What each `assignWith` was given, by the `partitionAssigner` that it returned. */
@@ -35,7 +38,7 @@ let subscribed = false;
 export function assignWith(...assignors: [Assignor, ...Assignor[]]): AssignmentOptions {
   if (assignors.length === 0) throw new TypeError("assignWith needs at least one assignor");
   assignors.forEach(checkAssignor);
-  if (!subscribed) consumerGroupChannel.start.subscribe(onGroupOperation);
+  if (!subscribed) platformatic.consumerGroupChannel.start.subscribe(onGroupOperation);
   subscribed = true;
 
   // These hooks cannot tell which consumer calls them or which strategy won, and cannot wait for
@@ -52,9 +55,9 @@ export function assignWith(...assignors: [Assignor, ...Assignor[]]): AssignmentO
 /** The client's diagnostics channel is where options meet the consumer that joins with them. */
 function onGroupOperation(event: unknown): void {
   const { client, operation, options } = event as {
-    client: Consumer;
+    client: platformatic.Consumer;
     operation: string;
-    options: GroupOptions;
+    options: platformatic.GroupOptions;
   };
   if (operation !== "joinGroup") return;
   const assignors = options.partitionAssigner && offers.get(options.partitionAssigner);

@@ -1,0 +1,60 @@
+import { assert, assertEquals, assertFalse } from "@std/assert";
+import { range } from "@fenceline/assignors";
+import { decodeAssignment, encodeSubscription } from "@fenceline/assignors/protocol";
+import { Leader } from "./leader.ts";
+import type { FetchMetadata } from "./topics.ts";
+
+const MEMBERS = ["a", "b"].map((id) => ({ id, metadata: encodeSubscription({ topics: [id] }) }));
+
+function cluster(counts: Record<string, number>): FetchMetadata {
+  return (names) =>
+    Promise.resolve({
+      brokers: [],
+      topics: names.map((name) => ({
+        name,
+        errorCode: name in counts ? 0 : 3,
+        partitions: Array.from({ length: counts[name] }, (_, index) => ({ index, replicas: [] })),
+      })),
+    });
+}
+
+async function leading(counts: Record<string, number>, metadataMaxAgeMs = 0) {
+  const leader = new Leader(metadataMaxAgeMs);
+  await leader.assign(range, MEMBERS, cluster(counts));
+  return leader;
+}
+
+Deno.test("the leader assigns each member's own topics", async () => {
+  const replies = await new Leader(0).assign(range, MEMBERS, cluster({ a: 1, b: 2, c: 3 }));
+  assertEquals([...replies].map(([id, bytes]) => [id, decodeAssignment(bytes).partitions]), [
+    ["a", [{ topic: "a", partitions: [0] }]],
+    ["b", [{ topic: "b", partitions: [0, 1] }]],
+  ]);
+});
+
+Deno.test("an assignment is outdated once a subscribed topic grows or goes", async () => {
+  const leader = await leading({ a: 1, b: 2 });
+  assertFalse(await leader.isOutdated(cluster({ a: 1, b: 2, c: 3 })));
+  assert(await leader.isOutdated(cluster({ a: 1, b: 3 })));
+  assert(await leader.isOutdated(cluster({ a: 1 })));
+});
+
+Deno.test("fresh metadata is trusted, unless a topic was missing from it", async () => {
+  const grown = cluster({ a: 1, b: 3 });
+  assertFalse(await (await leading({ a: 1, b: 2 }, 60_000)).isOutdated(grown));
+  assert(await (await leading({ a: 1 }, 60_000)).isOutdated(grown));
+});
+
+Deno.test("a failed look leaves the assignment standing until the next", async () => {
+  const leader = await leading({ a: 1, b: 2 });
+  assertFalse(await leader.isOutdated(() => Promise.reject(new Error("connection closed"))));
+  assert(await leader.isOutdated(cluster({ a: 1, b: 3 })));
+});
+
+Deno.test("a member that rejoins stops watching, even in the middle of a look", async () => {
+  const leader = await leading({ a: 1, b: 2 });
+  const looking = leader.isOutdated(cluster({ a: 1, b: 3 }));
+  leader.resign();
+  assertFalse(await looking);
+  assertFalse(await leader.isOutdated(cluster({ a: 1, b: 3 })));
+});

@@ -1,0 +1,15 @@
+import { assertEquals, assertThrows } from "@std/assert";
+import { cooperativeSticky, range } from "@fenceline/assignors";
+import { assignWith } from "./assign_with.ts";
+
+Deno.test("the protocols are offered in the order given", () => {
+  const { protocols } = assignWith(cooperativeSticky, range);
+  assertEquals(protocols.map(({ name }) => name), ["cooperative-sticky", "range"]);
+});
+
+Deno.test("anything but one or more assignors is refused where it is written", () => {
+  const untyped = assignWith as (...args: unknown[]) => unknown;
+  assertThrows(() => untyped(), TypeError, "at least one assignor");
+  assertThrows(() => untyped(range, "sticky"), TypeError, "got 'sticky'");
+  assertThrows(() => untyped([range]), TypeError, "assignor must be");
+});
