@@ -28,11 +28,6 @@ export function readGeneration(reader: Reader): number {
   return Math.max(reader.int32("generation"), NO_GENERATION);
 }
 
-export function writeGeneration(writer: Writer, generation: number = NO_GENERATION): void {
-  const isNegative = Number.isInteger(generation) && generation < 0;
-  writer.int32("generation", isNegative ? NO_GENERATION : generation);
-}
-
 /**
  * Java holds a flat list of partitions, so it writes a topic once and never with none. This gives
  * new entries like that, with topics in order of first appearance.

@@ -5,7 +5,6 @@ import {
   NO_GENERATION,
   readGeneration,
   readVersion,
-  writeGeneration,
   writeVersion,
 } from "./fields.ts";
 import { Reader } from "./reader.ts";
@@ -54,7 +53,7 @@ export interface DecodedSubscription extends Required<Subscription> {
  * ```
  */
 export function encodeSubscription(
-  { topics, userData = null, owned = [], generation, rack = null }: Subscription,
+  { topics, userData = null, owned = [], generation = NO_GENERATION, rack = null }: Subscription,
   version: number = LATEST_VERSION,
 ): Uint8Array {
   const writer = new Writer();
@@ -62,9 +61,14 @@ export function encodeSubscription(
   writer.names("topics", checkArray("topics", topics).toSorted());
   writer.nullableBytes("userData", userData);
   if (written >= 1) writer.topicPartitions("owned", sortOwned(owned));
-  if (written >= 2) writeGeneration(writer, generation);
+  if (written >= 2) writer.int32("generation", absentIfNegative(generation));
   if (written >= 3) writer.nullableString("rack", rack);
   return writer.finish();
+}
+
+// Not Math.max, which would let text or a fraction through as if it were a generation.
+function absentIfNegative(generation: number): number {
+  return Number.isInteger(generation) && generation < 0 ? NO_GENERATION : generation;
 }
 
 function sortOwned(owned: readonly TopicPartitions[]): TopicPartitions[] {

@@ -1,5 +1,5 @@
 import type { TopicPartitions } from "../types.ts";
-import { groupByTopic, NO_GENERATION, readGeneration, writeGeneration } from "./fields.ts";
+import { groupByTopic, NO_GENERATION, readGeneration } from "./fields.ts";
 import { Reader, type Vocabulary } from "./reader.ts";
 import { Writer } from "./writer.ts";
 
@@ -21,7 +21,7 @@ export interface StickyUserData {
  * @throws {TypeError | RangeError} naming a field whose value the wire cannot carry.
  */
 export function encodeStickyUserData(
-  { owned, generation }: StickyUserData,
+  { owned, generation = NO_GENERATION }: StickyUserData,
   version: 0 | 1 = 1,
 ): Uint8Array {
   if (version !== 0 && version !== 1) {
@@ -29,7 +29,7 @@ export function encodeStickyUserData(
   }
   const writer = new Writer();
   writer.topicPartitions("owned", groupByTopic("owned", owned));
-  if (version === 1) writeGeneration(writer, generation);
+  if (version === 1) writer.int32("generation", generation);
   return writer.finish();
 }
 
@@ -62,7 +62,7 @@ export function readStickyUserData(
  */
 export function encodeCooperativeUserData(generation: number): Uint8Array {
   const writer = new Writer();
-  writeGeneration(writer, generation);
+  writer.int32("generation", generation);
   return writer.finish();
 }
 
