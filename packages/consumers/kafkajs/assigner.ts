@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import type { Assignor } from "@fenceline/assignors";
 import type { EncodedMember } from "@fenceline/assignors/protocol";
-import type * as kafkajs from "kafkajs";
+import type { Assigner, Cluster, GroupMember, PartitionAssigner } from "kafkajs";
 import { checkAssignor } from "../assigning/check_assignor.ts";
 import { type Claims, mustHandOver, subscriptionBytes } from "../assigning/claims.ts";
 import { Leader } from "../assigning/leader.ts";
@@ -9,13 +9,16 @@ import type { FetchMetadata } from "../assigning/topics.ts";
 import { type GroupListener, type Sync, watchGroup } from "./group_watch.ts";
 import { fetchMetadata, metadataMaxAge } from "./metadata.ts";
 
+/** @ignore `deno doc` cannot link to another package's type. */
+type KafkajsAssigner = PartitionAssigner;
+
 /** An entry for a kafkajs consumer's `partitionAssigners`. Any number of consumers can share it. */
-export interface Strategy extends kafkajs.PartitionAssigner {
+export interface Strategy extends KafkajsAssigner {
   /**
    * The same strategy, for a consumer in this rack. Give it the consumer's `rackId`, which kafkajs
    * does not pass to an assigner. Undefined or empty means no rack.
    */
-  inRack(rack: string | undefined): kafkajs.PartitionAssigner;
+  inRack(rack: string | undefined): KafkajsAssigner;
 }
 
 /**
@@ -38,7 +41,7 @@ export interface Strategy extends kafkajs.PartitionAssigner {
  */
 export function strategyFor(assignor: Assignor): Strategy {
   checkAssignor(assignor);
-  function inRack(rack: string | undefined): kafkajs.PartitionAssigner {
+  function inRack(rack: string | undefined): PartitionAssigner {
     if (rack !== undefined && typeof rack !== "string") {
       throw new TypeError(`rack must be a string, got ${rack}`);
     }
@@ -47,10 +50,10 @@ export function strategyFor(assignor: Assignor): Strategy {
   return Object.assign(inRack(undefined), { inRack });
 }
 
-const participants = new WeakMap<kafkajs.Cluster, Participant>();
+const participants = new WeakMap<Cluster, Participant>();
 
 /** All of one consumer's strategies share its claims, so those outlast a change of strategy. */
-function participantOf(cluster: kafkajs.Cluster, groupId: string): Participant {
+function participantOf(cluster: Cluster, groupId: string): Participant {
   const participant = participants.get(cluster) ?? new Participant(cluster, groupId);
   participants.set(cluster, participant);
   return participant;
@@ -64,14 +67,14 @@ class Participant implements GroupListener {
   #claims?: Claims;
   #mustHandOver = false;
 
-  constructor(cluster: kafkajs.Cluster, groupId: string) {
+  constructor(cluster: Cluster, groupId: string) {
     this.#fetchMetadata = async (names) =>
       fetchMetadata(await cluster.findGroupCoordinator({ groupId }), names);
     this.#leader = new Leader(metadataMaxAge(cluster));
     watchGroup(cluster, this);
   }
 
-  assigner(assignor: Assignor, rack: string | undefined): kafkajs.Assigner {
+  assigner(assignor: Assignor, rack: string | undefined): Assigner {
     const { name } = assignor;
     const subscription = (topics: string[]): Uint8Array =>
       subscriptionBytes(assignor, { memberId: this.#memberId, topics, rack, claims: this.#claims });
@@ -115,7 +118,7 @@ class Participant implements GroupListener {
 }
 
 function toEncodedMember(
-  member: kafkajs.GroupMember & { groupInstanceId?: string | null },
+  member: GroupMember & { groupInstanceId?: string | null },
 ): EncodedMember {
   const { memberId, groupInstanceId, memberMetadata } = member;
   return { id: memberId, instanceId: groupInstanceId, metadata: memberMetadata };

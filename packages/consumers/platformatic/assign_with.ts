@@ -1,14 +1,14 @@
 import type { Assignor } from "@fenceline/assignors";
-import * as platformatic from "@platformatic/kafka";
+import { type Consumer, consumerGroupChannel, type GroupOptions } from "@platformatic/kafka";
 import { checkAssignor } from "../assigning/check_assignor.ts";
 import { takePart } from "./participant.ts";
 
+/** @ignore `deno doc` cannot link to another package's type. */
+type ClientOptions = GroupOptions;
+
 /** The options of a `Consumer` that choose its strategies. Any number of consumers can share them. */
 export type AssignmentOptions = Required<
-  Pick<
-    platformatic.GroupOptions,
-    "protocols" | "partitionAssigner" | "partitionAssignerTopicsSelector"
-  >
+  Pick<ClientOptions, "protocols" | "partitionAssigner" | "partitionAssignerTopicsSelector">
 >;
 
 /** What each `assignWith` was given, by the `partitionAssigner` that it returned. */
@@ -38,7 +38,7 @@ let subscribed = false;
 export function assignWith(...assignors: [Assignor, ...Assignor[]]): AssignmentOptions {
   if (assignors.length === 0) throw new TypeError("assignWith needs at least one assignor");
   assignors.forEach(checkAssignor);
-  if (!subscribed) platformatic.consumerGroupChannel.start.subscribe(onGroupOperation);
+  if (!subscribed) consumerGroupChannel.start.subscribe(onGroupOperation);
   subscribed = true;
 
   // These hooks cannot tell which consumer calls them or which strategy won, and cannot wait for
@@ -55,9 +55,9 @@ export function assignWith(...assignors: [Assignor, ...Assignor[]]): AssignmentO
 /** The client's diagnostics channel is where options meet the consumer that joins with them. */
 function onGroupOperation(event: unknown): void {
   const { client, operation, options } = event as {
-    client: platformatic.Consumer;
+    client: Consumer;
     operation: string;
-    options: platformatic.GroupOptions;
+    options: GroupOptions;
   };
   if (operation !== "joinGroup") return;
   const assignors = options.partitionAssigner && offers.get(options.partitionAssigner);
