@@ -2,14 +2,8 @@
 // requests to the coordinator. Those methods are internal: the reason for the narrow peer range.
 import { decodeAssignment, type TopicPartitions } from "@fenceline/assignors/protocol";
 import type { Broker, Cluster } from "kafkajs";
-
-/** The coordinator has accepted a request as from a member of this generation. */
-export interface Confirmation {
-  memberId: string;
-  generation: number;
-  /** When the request was sent, by `performance.now()`. */
-  sentAt: number;
-}
+import { systemClock } from "../fenced/clock.ts";
+import type { Confirmation } from "../fenced/source.ts";
 
 /** A successful SyncGroup. */
 export interface Sync extends Confirmation {
@@ -24,18 +18,16 @@ export interface GroupListener {
   joining?(member: { memberId: string }): void | Promise<void>;
   /** After every successful SyncGroup, before kafkajs acts on it. */
   synced?(sync: Sync): void | Promise<void>;
-  /** Asked after `synced`, and after a heartbeat of kafkajs's own. True makes it join again. */
+  /** Asked after `synced`, and after `heartbeat`. True makes it join again. */
   needsRejoin?(): Promise<boolean>;
   /** After a successful heartbeat. */
   heartbeat?(heartbeat: Confirmation): void;
+  /** After a heartbeat that failed. */
+  heartbeatFailed?(error: unknown): void;
+  /** Takes the place of the commit by which kafkajs erases an offset that is out of range. */
+  outOfRange?(): Promise<void>;
   /** Before a LeaveGroup. */
   leaving?(): void | Promise<void>;
-}
-
-/** What a listener may do in the member's name. */
-export interface WatchedGroup {
-  /** Sends a heartbeat now, in the generation of the last SyncGroup. Rejects if it is refused. */
-  heartbeat(): Promise<void>;
 }
 
 interface MemberRequest {
@@ -56,17 +48,16 @@ interface Coordinator extends Broker {
 const watches = new WeakMap<Cluster, GroupWatch>();
 
 /** Tells `listener` of one consumer's membership. Each consumer has a `Cluster` of its own. */
-export function watchGroup(cluster: Cluster, listener: GroupListener): WatchedGroup {
+export function watchGroup(cluster: Cluster, listener: GroupListener): void {
   const watch = watches.get(cluster) ?? new GroupWatch(cluster);
   watches.set(cluster, watch);
   watch.listeners.push(listener);
-  return watch;
 }
 
-class GroupWatch implements WatchedGroup {
+class GroupWatch {
   readonly listeners: GroupListener[] = [];
   readonly #wrapped = new WeakSet<Broker>();
-  #sendHeartbeat?: () => Promise<unknown>;
+  #rejoinBeforeFetch = false;
 
   constructor(cluster: Cluster) {
     const find = cluster.findGroupCoordinator.bind(cluster);
@@ -75,31 +66,25 @@ class GroupWatch implements WatchedGroup {
       if (!this.#wrapped.has(coordinator)) this.#wrap(coordinator as Coordinator);
       return coordinator;
     };
+
+    // kafkajs calls this before it fetches. To fail the SyncGroup instead would use up a retry and
+    // wait out a backoff, so a few handovers in a row would crash the consumer.
+    const getNodeIds = cluster.getNodeIds.bind(cluster);
+    cluster.getNodeIds = () => {
+      if (this.#rejoinBeforeFetch) throw rebalanceInProgress();
+      return getNodeIds();
+    };
   }
 
-  async heartbeat(): Promise<void> {
-    if (!this.#sendHeartbeat) throw new Error("The consumer has not joined its group");
-    await this.#sendHeartbeat();
-  }
-
-  async #rejoinIfNeeded(): Promise<void> {
-    for (const listener of this.listeners) {
-      if (await listener.needsRejoin?.()) throw rebalanceInProgress();
-    }
+  async #needsRejoin(): Promise<boolean> {
+    const answers = await Promise.all(this.listeners.map((listener) => listener.needsRejoin?.()));
+    return answers.includes(true);
   }
 
   #wrap(coordinator: Coordinator): void {
     this.#wrapped.add(coordinator);
-    const { joinGroup, syncGroup, heartbeat, leaveGroup } = coordinator;
+    const { joinGroup, syncGroup, heartbeat, offsetCommit, leaveGroup } = coordinator;
     let protocol = "";
-
-    const confirm: Coordinator["heartbeat"] = async (request) => {
-      const { memberId, groupGenerationId: generation } = request;
-      const sentAt = performance.now();
-      const response = await heartbeat.call(coordinator, request);
-      for (const listener of this.listeners) listener.heartbeat?.({ memberId, generation, sentAt });
-      return response;
-    };
 
     coordinator.joinGroup = async (request) => {
       for (const listener of this.listeners) await listener.joining?.(request);
@@ -109,24 +94,35 @@ class GroupWatch implements WatchedGroup {
     };
 
     coordinator.syncGroup = async (request) => {
-      const { groupId, memberId, generationId: generation } = request;
-      const sentAt = performance.now();
+      const { memberId, generationId: generation } = request;
+      const sentAt = systemClock.now();
       const response = await syncGroup.call(coordinator, request);
-      this.#sendHeartbeat = () => confirm({ groupId, memberId, groupGenerationId: generation });
       // A member that the leader left out, as kafkajs's own assigner does, gets no bytes at all.
       const bytes = response.memberAssignment;
       const partitions = bytes?.length ? decodeAssignment(bytes).partitions : [];
       for (const listener of this.listeners) {
         await listener.synced?.({ memberId, generation, protocol, partitions, sentAt });
       }
-      await this.#rejoinIfNeeded();
+      this.#rejoinBeforeFetch = await this.#needsRejoin();
       return response;
     };
 
     coordinator.heartbeat = async (request) => {
-      const response = await confirm(request);
-      await this.#rejoinIfNeeded();
+      const { memberId, groupGenerationId: generation } = request;
+      const sentAt = systemClock.now();
+      const response = await heartbeat.call(coordinator, request).catch((error) => {
+        for (const listener of this.listeners) listener.heartbeatFailed?.(error);
+        throw error;
+      });
+      for (const listener of this.listeners) listener.heartbeat?.({ memberId, generation, sentAt });
+      if (await this.#needsRejoin()) throw rebalanceInProgress();
       return response;
+    };
+
+    coordinator.offsetCommit = (request) => {
+      const erases = Number(request.topics[0]?.partitions[0]?.offset) < 0;
+      const listener = erases && this.listeners.find((listener) => listener.outOfRange);
+      return listener ? listener.outOfRange!() : offsetCommit.call(coordinator, request);
     };
 
     coordinator.leaveGroup = async (request) => {

@@ -3,5 +3,20 @@
  *
  * @module
  */
+export type {
+  Assignment,
+  Assignor,
+  Group,
+  Member,
+  Topic,
+  TopicPartitions,
+} from "@fenceline/assignors";
 export { cooperativeSticky, range, roundRobin, sticky } from "@fenceline/assignors";
 export { type AssignmentOptions, assignWith } from "./assign_with.ts";
+export { consumeFenced, type ConsumeOptions, type FencedMessage } from "./consume.ts";
+export {
+  ConsumeError,
+  type ConsumeErrorDetails,
+  type ConsumeErrorKind,
+} from "../fenced/consume_error.ts";
+export type { Ack, FencedConsumer, FencingOptions, Job, SeekTarget } from "../fenced/types.ts";

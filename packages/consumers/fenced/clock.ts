@@ -1,0 +1,36 @@
+import { setImmediate } from "node:timers";
+
+/** Time as the core sees it, so that tests can run minutes in microseconds. */
+export interface Clock {
+  /** Milliseconds, never going back. */
+  now(): number;
+  /** Runs `task` once the event loop has had a turn. */
+  soon(task: () => void): void;
+  /** Runs `task` at intervals, until the function returned is called. */
+  every(intervalMs: number, task: () => void): () => void;
+}
+
+const wallOrigin = Date.now() - performance.now();
+let sleptMs = 0;
+
+export const systemClock: Clock = {
+  // The monotonic clock stands still while the machine is suspended, and the wall clock can be set
+  // back. Either would stretch a lease, so this follows whichever of them has run further.
+  now(): number {
+    const monotonic = performance.now();
+    sleptMs = Math.max(sleptMs, Date.now() - wallOrigin - monotonic);
+    return monotonic + sleptMs;
+  },
+  soon(task: () => void): void {
+    setImmediate(task);
+  },
+  every(intervalMs: number, task: () => void): () => void {
+    const timer = setInterval(task, intervalMs);
+    return () => clearInterval(timer);
+  },
+};
+
+/** The wait after the nth failure in a row. */
+export function backoffMs(failures: number): number {
+  return Math.min(100 * 2 ** (failures - 1), 10_000);
+}

@@ -1,0 +1,49 @@
+import type { Consumer, ConsumerConfig, Kafka, KafkaMessage } from "kafkajs";
+import { checkTopics, settingsFrom } from "../fenced/settings.ts";
+import type { FencedConsumer, FencingOptions } from "../fenced/types.ts";
+import { KafkajsSource } from "./source.ts";
+
+/** What to consume, and how. */
+export interface ConsumeOptions extends FencingOptions<KafkaMessage> {
+  /** The topics to subscribe to. */
+  topics: readonly (string | RegExp)[];
+}
+
+/** A running consumer. */
+export interface KafkajsConsumer extends FencedConsumer {
+  /** The parts of the kafkajs consumer that are safe to use beside fencing. */
+  readonly client: Pick<Consumer, "on" | "events" | "describeGroup" | "logger">;
+}
+
+/**
+ * Starts a consumer that commits only what was acked while it held the partition. `config` is what
+ * `kafka.consumer` takes; its `partitionAssigners` default to `[roundRobin, roundRobinBridge]`.
+ *
+ * @throws {TypeError | RangeError} if an option is wrong. Later failures reject `done`.
+ *
+ * @example
+ * ```ts ignore
+ * import { consumeFenced, sticky } from "@fenceline/consumers/kafkajs";
+ * import { Kafka } from "kafkajs";
+ *
+ * const kafka = new Kafka({ brokers: ["localhost:9092"] });
+ * const consumer = consumeFenced(kafka, { groupId: "billing", partitionAssigners: [sticky] }, {
+ *   topics: ["orders"],
+ *   handler: ({ message, delivery }) => console.log(delivery, message.value?.toString()),
+ * });
+ * await consumer.done;
+ * ```
+ */
+export function consumeFenced(
+  kafka: Pick<Kafka, "consumer">,
+  config: ConsumerConfig,
+  options: ConsumeOptions,
+): KafkajsConsumer {
+  if (typeof kafka?.consumer !== "function") {
+    throw new TypeError("consumeFenced takes the Kafka instance, and makes the consumer itself");
+  }
+  const { topics, ...fencing } = options;
+  checkTopics(topics);
+  const source = new KafkajsSource(kafka, config, [...topics], settingsFrom(fencing));
+  return { ...source.consumption.consumer, client: source.client };
+}

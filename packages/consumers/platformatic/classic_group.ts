@@ -1,0 +1,50 @@
+// The client's events skip the SyncGroup of a cooperative first round, and none can delay a join.
+import { cooperativeSticky } from "@fenceline/assignors";
+import { decodeAssignment, decodeSubscription } from "@fenceline/assignors/protocol";
+import type { Consumer, heartbeatV4, joinGroupV9, syncGroupV5 } from "@platformatic/kafka";
+import { systemClock } from "../fenced/clock.ts";
+import type { Consumption } from "../fenced/consumption.ts";
+import { heedExpulsion } from "./errors.ts";
+import { intercept } from "./intercept.ts";
+
+/** Tells `consumption` of the client's joins, syncs and heartbeats in a classic group. */
+export function watchClassicGroup<Message>(
+  client: Consumer,
+  consumption: Consumption<Message>,
+): void {
+  let leaseMs = 0;
+
+  intercept<joinGroupV9.JoinGroupRequest, unknown>(client, "JoinGroup", async (request, send) => {
+    const [, sessionMs, rebalanceMs, memberId, , , protocols] = request;
+    leaseMs = Math.min(sessionMs, rebalanceMs);
+    await consumption.joining(memberId, protocols.every(keepsClaims) ? "cooperative" : "eager");
+    return send(request).catch((error) => heedExpulsion(error, consumption));
+  });
+
+  intercept<syncGroupV5.SyncGroupRequest, syncGroupV5.SyncGroupResponse>(
+    client,
+    "SyncGroup",
+    async (request, send) => {
+      const [, generation, memberId] = request;
+      const sentAt = systemClock.now();
+      const response = await send(request).catch((error) => heedExpulsion(error, consumption));
+      const { assignment } = response;
+      const partitions = assignment?.length ? decodeAssignment(assignment).partitions : [];
+      consumption.assigned({ memberId, generation, partitions, sentAt, leaseMs });
+      return response;
+    },
+  );
+
+  intercept<heartbeatV4.HeartbeatRequest, unknown>(client, "Heartbeat", async (request, send) => {
+    const [, generation, memberId] = request;
+    const sentAt = systemClock.now();
+    const response = await send(request).catch((error) => heedExpulsion(error, consumption));
+    consumption.confirmed({ memberId, generation, sentAt });
+    return response;
+  });
+}
+
+/** Whether a leader that picks this protocol must leave our partitions alone until we let go. */
+function keepsClaims({ name, metadata }: joinGroupV9.JoinGroupRequestProtocol): boolean {
+  return name === cooperativeSticky.name && decodeSubscription(metadata!).version >= 1;
+}

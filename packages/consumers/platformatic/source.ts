@@ -1,0 +1,102 @@
+import type { TopicPartitions } from "@fenceline/assignors";
+import {
+  type Consumer,
+  kOptions,
+  ListOffsetTimestamps,
+  type Message,
+  type offsetCommitV9,
+  type Offsets,
+} from "@platformatic/kafka";
+import { Consumption } from "../fenced/consumption.ts";
+import { REBALANCE_ERRORS } from "../fenced/group_errors.ts";
+import type { Settings } from "../fenced/settings.ts";
+import { byTopic, type Membership, type Position, type Source } from "../fenced/source.ts";
+import { watchClassicGroup } from "./classic_group.ts";
+import { watchConsumerGroup } from "./consumer_group.ts";
+import { isAnswer } from "./errors.ts";
+import { Feed, type Subscription } from "./feed.ts";
+import { sendRequest } from "./intercept.ts";
+
+/** Feeds a `Consumption` from a `Consumer`, which it runs and closes. */
+export class PlatformaticSource implements Source<Message> {
+  readonly consumption: Consumption<Message>;
+  readonly #client: Consumer;
+  readonly #feed: Feed;
+
+  constructor(client: Consumer, subscription: Subscription, settings: Settings<Message>) {
+    this.#client = client;
+    const consumption = this.consumption = new Consumption<Message>(this, settings);
+    if (client[kOptions].groupProtocol === "consumer") watchConsumerGroup(client, consumption);
+    else watchClassicGroup(client, consumption);
+    // The client emits this when it has given up rejoining, and sends no heartbeat after that.
+    client.on("error", (error) => this.#feed.closed || consumption.fail(error));
+    this.#feed = new Feed(client, subscription, consumption);
+  }
+
+  offsetOf({ offset }: Message): number {
+    return Number(offset);
+  }
+
+  /** Buffers and strings. What a deserializer has made of the bytes cannot be weighed cheaply. */
+  sizeOf({ value }: Message): number {
+    return typeof value === "string" || value instanceof Uint8Array ? value.length : 0;
+  }
+
+  async committedOffsets(partitions: TopicPartitions[]): Promise<Position[]> {
+    const topics = partitions.map(({ topic, partitions }) => ({
+      topic,
+      partitions: [...partitions],
+    }));
+    return asPositions(partitions, await this.#client.listCommittedOffsets({ topics }));
+  }
+
+  async logOffsets(partitions: TopicPartitions[], edge: "start" | "end"): Promise<Position[]> {
+    const offsets = await this.#client.listOffsets({
+      topics: partitions.map(({ topic }) => topic),
+      partitions: Object.fromEntries(partitions.map((of) => [of.topic, [...of.partitions]])),
+      timestamp: edge === "start" ? ListOffsetTimestamps.EARLIEST : ListOffsetTimestamps.LATEST,
+    });
+    return asPositions(partitions, offsets);
+  }
+
+  /** Not the client's `commit`, which rejoins and then repeats itself in the new generation. */
+  async commit({ memberId, generation }: Membership, positions: Position[]): Promise<void> {
+    const client = this.#client;
+    const topics = byTopic(positions, ({ partition, offset }) => ({
+      partitionIndex: partition,
+      committedOffset: BigInt(offset),
+      committedLeaderEpoch: -1,
+      committedMetadata: null,
+    })).map(({ topic, partitions }) => ({ name: topic, partitions }));
+    const coordinator = await client.findGroupCoordinator();
+    const connection = (await client.connectToBrokers([coordinator])).get(coordinator)!;
+    await sendRequest<offsetCommitV9.OffsetCommitRequest, unknown>(
+      client,
+      connection,
+      "OffsetCommit",
+      [client.groupId, generation, memberId, client.groupInstanceId, topics],
+    );
+    this.#feed.noteCommit(positions);
+  }
+
+  isRebalancing(error: unknown): boolean {
+    return isAnswer(error, REBALANCE_ERRORS);
+  }
+
+  fetchFrom(): void {
+    this.#feed.reopen();
+  }
+
+  async close(): Promise<void> {
+    this.#feed.close();
+    await this.#client.close(true);
+  }
+}
+
+function asPositions(topics: TopicPartitions[], offsets: Offsets): Position[] {
+  return topics.flatMap(({ topic, partitions }) =>
+    partitions.map((partition) => (
+      { topic, partition, offset: Number(offsets.get(topic)?.[partition]) }
+    ))
+  );
+}
