@@ -1,32 +1,31 @@
 import type { ResidualGraph } from "./residual_graph.ts";
 
 const UNREACHED = -1;
-const GOLDEN_RATIO = 0.6180339887498949;
 
-/** The shortest paths of tight arcs from nodes with excess to nodes in need, and moves on them. */
+/** The shortest paths of tight arcs from nodes with excess to nodes in need (Dinic). */
 export class LevelGraph {
+  /** How many arcs the longest path has. */
+  depth = 0;
   readonly #level: Int32Array;
-  /** The nodes that the last search reached, nearest first. */
+  /** The nodes that the last search reached, nearest first, and so starting with the sources. */
   readonly #reached: Int32Array;
-  #reachedCount = 0;
-  /** Arcs that lead one level on. Those of a node that are still of use are `[#next..#end]`. */
+  #sourceCount = 0;
+  /** Arcs that lead one level on. Those of a node that are still of use are `[#first..#end]`. */
   readonly #onward: Int32Array;
-  readonly #next: Int32Array;
+  readonly #first: Int32Array;
   readonly #end: Int32Array;
-  readonly #arrivals: Int32Array;
-  readonly #pull: Float64Array;
+  /** By node: the place in `#onward` whose turn is next. */
+  readonly #turn: Int32Array;
   readonly #path: number[] = [];
-  #rounding = 0;
 
   constructor(readonly graph: ResidualGraph) {
     const { nodeCount } = graph;
     this.#level = new Int32Array(nodeCount);
     this.#reached = new Int32Array(nodeCount);
     this.#onward = new Int32Array(graph.head.length / 2);
-    this.#next = new Int32Array(nodeCount);
+    this.#first = new Int32Array(nodeCount);
     this.#end = new Int32Array(nodeCount);
-    this.#arrivals = new Int32Array(nodeCount);
-    this.#pull = new Float64Array(nodeCount);
+    this.#turn = new Int32Array(nodeCount);
   }
 
   /** Finds the paths anew, breadth first. Returns whether there is one. */
@@ -35,38 +34,41 @@ export class LevelGraph {
     const level = this.#level;
     const reached = this.#reached;
     const onward = this.#onward;
-    const arrivals = this.#arrivals;
     let reachedCount = 0;
-    let needy = 0;
+    let unfound = 0;
     for (let node = 0; node < nodeCount; node++) {
       level[node] = excess[node] > 0 ? 0 : UNREACHED;
-      arrivals[node] = 0;
       if (excess[node] > 0) reached[reachedCount++] = node;
-      else if (excess[node] < 0) needy++;
+      else if (excess[node] < 0) unfound++;
     }
+    this.#sourceCount = reachedCount;
+    this.depth = 0;
 
-    let found = 0;
-    let lastLevel = nodeCount;
     for (let at = 0, onwardCount = 0; at < reachedCount; at++) {
       const node = reached[at];
       const nextLevel = level[node] + 1;
-      const end = nextLevel > lastLevel ? 0 : firstArc[node + 1];
+      const isPastLastNeed = unfound === 0 && this.depth > 0 && nextLevel > this.depth;
+      const end = isPastLastNeed ? 0 : firstArc[node + 1];
       const nodePrice = price[node];
-      this.#next[node] = onwardCount;
+      const first = onwardCount;
       for (let arc = firstArc[node]; arc < end; arc++) {
+        if (room[arc] === 0) continue;
         const next = head[arc];
         if (level[next] !== UNREACHED && level[next] !== nextLevel) continue;
-        if (room[arc] === 0 || nodePrice + cost[arc] !== price[next]) continue;
+        if (nodePrice + cost[arc] !== price[next]) continue;
         onward[onwardCount++] = arc;
-        if (arrivals[next]++ > 0) continue;
+        if (level[next] === nextLevel) continue;
         level[next] = nextLevel;
         reached[reachedCount++] = next;
-        if (excess[next] < 0 && ++found === needy) lastLevel = nextLevel;
+        if (excess[next] >= 0) continue;
+        unfound--;
+        this.depth = nextLevel;
       }
+      this.#first[node] = first;
       this.#end[node] = onwardCount;
+      this.#turn[node] = this.#firstTurn(node);
     }
-    this.#reachedCount = reachedCount;
-    return found > 0;
+    return this.depth > 0;
   }
 
   /** After a search that found no path: whether excess can get to the node. */
@@ -74,79 +76,80 @@ export class LevelGraph {
     return this.#level[node] !== UNREACHED;
   }
 
-  /** Fills one path after another until all are blocked (Dinic). Quick, but it makes piles. */
-  fillPaths(): void {
-    for (let at = 0; at < this.#reachedCount && this.#level[this.#reached[at]] === 0; at++) {
-      this.#drain(this.#reached[at]);
+  /**
+   * Sends flow until every path is blocked. Sources take turns to send a `helping`, and each node
+   * takes its arcs in turn, so small helpings put a little flow on many arcs.
+   */
+  fill(helping: number): void {
+    const sources = this.#reached;
+    for (let count = this.#sourceCount; count > 0;) {
+      let unblocked = 0;
+      for (let at = 0; at < count; at++) {
+        if (this.#serve(sources[at], helping)) sources[unblocked++] = sources[at];
+      }
+      count = unblocked;
     }
+  }
+
+  #firstTurn(node: number): number {
+    const { room } = this.graph;
+    const first = this.#first[node];
+    const end = this.#end[node];
+    // Nodes that start at the same arc would all pick the same topic or member first.
+    let turn = first + ((Math.imul(node, 0x9e3779b1) >>> 16) * (end - first) >>> 16);
+    // A member with a partition too many should give from its largest pile.
+    for (let at = first; at < end && this.#level[node] === 0; at++) {
+      if (room[this.#onward[at]] > room[this.#onward[turn]]) turn = at;
+    }
+    return turn;
+  }
+
+  /** Sends one helping from a source, and returns whether it may have more to send. */
+  #serve(source: number, helping: number): boolean {
+    const { excess, head, room } = this.graph;
+    const path = this.#path;
+    for (let left = Math.min(helping, excess[source]); left > 0;) {
+      const length = this.#findPath(source);
+      if (length === 0) return false;
+      const sink = head[path[length - 1]];
+      let amount = Math.min(left, -excess[sink]);
+      for (let step = 0; step < length; step++) amount = Math.min(amount, room[path[step]]);
+      for (let step = 0; step < length; step++) this.graph.send(path[step], amount);
+      excess[source] -= amount;
+      excess[sink] += amount;
+      left -= amount;
+    }
+    return excess[source] > 0;
   }
 
   /**
-   * Sends one wave down all paths at once, each node sharing out its excess in proportion to the
-   * need that lies behind each arc. It may overshoot; later moves send the difference back.
+   * Writes a path's arcs to `#path` and returns its length, or 0 if there is none. It is a loop, not
+   * recursion, because a chain of subscriptions makes paths as long as the group is large.
    */
-  flood(): void {
+  #findPath(source: number): number {
     const { excess, head, room } = this.graph;
     const onward = this.#onward;
-    const pull = this.#pull;
-    for (let at = this.#reachedCount - 1; at >= 0; at--) {
-      const node = this.#reached[at];
-      const need = Math.max(0, -excess[node]) + this.#pullBeyond(node);
-      pull[node] = need / Math.max(1, this.#arrivals[node]);
-    }
-    for (let at = 0; at < this.#reachedCount; at++) {
-      const node = this.#reached[at];
-      if (excess[node] <= 0) continue;
-      const scale = Math.min(1, excess[node] / this.#pullBeyond(node));
-      // Fractions carry from arc to arc. Each node starts at another, or all would pick one arc.
-      let owed = this.#rounding = (this.#rounding + GOLDEN_RATIO) % 1;
-      for (let slot = this.#next[node], end = this.#end[node]; slot < end; slot++) {
-        const arc = onward[slot];
-        owed += scale * Math.min(room[arc], pull[head[arc]]);
-        if (owed < 1) continue;
-        const amount = Math.min(owed | 0, room[arc], excess[node]);
-        owed -= amount;
-        this.graph.send(arc, amount);
-        excess[node] -= amount;
-        excess[head[arc]] += amount;
+    const first = this.#first;
+    const end = this.#end;
+    const turn = this.#turn;
+    let length = 0;
+    for (let node = source; excess[node] >= 0;) {
+      if (first[node] === end[node]) {
+        if (length === 0) return 0;
+        node = --length === 0 ? source : head[this.#path[length - 1]];
+        continue;
       }
+      if (turn[node] >= end[node]) turn[node] = first[node];
+      const arc = onward[turn[node]];
+      const next = head[arc];
+      if (room[arc] === 0 || (excess[next] >= 0 && first[next] === end[next])) {
+        onward[turn[node]] = onward[--end[node]];
+        continue;
+      }
+      turn[node]++;
+      this.#path[length++] = arc;
+      node = next;
     }
-  }
-
-  #pullBeyond(node: number): number {
-    const { head, room } = this.graph;
-    let total = 0;
-    for (let slot = this.#next[node], end = this.#end[node]; slot < end; slot++) {
-      const arc = this.#onward[slot];
-      total += Math.min(room[arc], this.#pull[head[arc]]);
-    }
-    return total;
-  }
-
-  // A loop, not recursion: a chain of subscriptions makes paths as long as the group is large.
-  #drain(source: number): void {
-    const { excess, head, room } = this.graph;
-    const next = this.#next;
-    const path = this.#path;
-    let depth = 0;
-    while (excess[source] > 0) {
-      const node = depth === 0 ? source : head[path[depth - 1]];
-      if (excess[node] < 0) {
-        let amount = Math.min(excess[source], -excess[node]);
-        for (let step = 0; step < depth; step++) amount = Math.min(amount, room[path[step]]);
-        excess[source] -= amount;
-        excess[node] += amount;
-        for (let step = depth - 1; step >= 0; step--) {
-          this.graph.send(path[step], amount);
-          if (room[path[step]] === 0) depth = step;
-        }
-      } else if (next[node] < this.#end[node]) {
-        const arc = this.#onward[next[node]];
-        const onto = head[arc];
-        const isDeadEnd = excess[onto] >= 0 && next[onto] === this.#end[onto];
-        if (room[arc] === 0 || isDeadEnd) next[node]++;
-        else path[depth++] = arc;
-      } else if (depth-- === 0) return;
-    }
+    return length;
   }
 }

@@ -1,5 +1,5 @@
 import { LevelGraph } from "./level_graph.ts";
-import type { Network } from "./network.ts";
+import { type Network, UNLIMITED } from "./network.ts";
 import { ResidualGraph } from "./residual_graph.ts";
 
 /** The flow on each edge of a solved network. */
@@ -14,20 +14,11 @@ export interface Flow {
 export function cheapestFlow(network: Network): Flow {
   const graph = new ResidualGraph(network);
   const paths = new LevelGraph(graph);
-  let undelivered = graph.undelivered();
-  let flooding = true;
-  while (undelivered > 0) {
-    if (!paths.search()) {
-      graph.reprice();
-      flooding = true;
-      continue;
-    }
-    if (flooding) paths.flood();
-    else paths.fillPaths();
-    const before = undelivered;
-    undelivered = graph.undelivered();
-    // Floods go on only while each delivers a fair part of the rest, so there are few of them.
-    flooding &&= undelivered < 0.9 * before;
+  // Helpings are as small as they can be while a fill costs no more than a few searches.
+  const steps = 4 * network.edgeCount + 1024;
+  for (let left = graph.undelivered(); left > 0; left = graph.undelivered()) {
+    if (paths.search()) paths.fill(Math.ceil(left * paths.depth / steps));
+    else graph.reprice();
   }
   return graph;
 }
@@ -38,6 +29,6 @@ export function cheapestFlow(network: Network): Flow {
  */
 export function crowdedSide(network: Network): (node: number) => boolean {
   const paths = new LevelGraph(new ResidualGraph(network));
-  while (paths.search()) paths.fillPaths();
+  while (paths.search()) paths.fill(UNLIMITED);
   return (node) => paths.reaches(node);
 }

@@ -44,6 +44,17 @@ export class Lists {
     return position < this.starts[list + 1] && this.items[position] === item;
   }
 
+  filtered(keeps: (list: number, item: number) => boolean): Lists {
+    const starts = new Int32Array(this.count + 1);
+    const items = new Int32Array(this.items.length);
+    for (let list = 0, at = 0, kept = 0; list < this.count; starts[++list] = kept) {
+      for (const end = this.starts[list + 1]; at < end; at++) {
+        if (keeps(list, this.items[at])) items[kept++] = this.items[at];
+      }
+    }
+    return new Lists(starts, items.subarray(0, starts[this.count]));
+  }
+
   /** For each item, the lists that hold it, ascending. */
   transposed(itemCount: number): Lists {
     const starts = startsOf(this.items, itemCount);

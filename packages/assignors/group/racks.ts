@@ -1,3 +1,4 @@
+import type { Topic } from "../types.ts";
 import { mistyped } from "./checks.ts";
 import type { IndexedGroup } from "./indexed_group.ts";
 import { DistinctLists, type Lists } from "./lists.ts";
@@ -30,9 +31,11 @@ export function indexRacks(group: IndexedGroup): Racks | null {
   const memberRackCount = reader.rackCount;
 
   const rackSetOf = new Int32Array(group.partitionCount);
-  for (let topic = 0; topic < topics.length; topic++) {
-    reader.readTopic(topic, rackSetOf, firstPartition[topic]);
-  }
+  topics.forEach((topic, at) => {
+    for (let partition = 0, first = firstPartition[at]; partition < topic.partitions; partition++) {
+      rackSetOf[first + partition] = reader.setOf(topic, partition);
+    }
+  });
   return { rackOf, memberRackCount, rackSetOf, rackSets: reader.sets.toLists() };
 }
 
@@ -44,6 +47,8 @@ export function isCrossRack(racks: Racks, rack: number, rackSet: number): boolea
 class RackReader {
   readonly sets: DistinctLists = new DistinctLists();
   readonly #numbers = new Map<string, number>();
+  /** Most clusters have a few racks. Then a set fits in a bit mask, and is sorted only once. */
+  readonly #setOfMask = new Map<number, number>();
   #found = new Int32Array(8);
 
   constructor(readonly group: IndexedGroup) {
@@ -60,43 +65,46 @@ class RackReader {
     return rack;
   }
 
-  readTopic(topic: number, rackSetOf: Int32Array, first: number): void {
-    const { racks, partitions } = this.group.topics[topic];
-    if (!racks) return;
-    for (let partition = 0; partition < partitions; partition++) {
-      const names = racks[partition];
-      if (names == null) continue;
-      const count = Array.isArray(names) ? this.#read(names) : -1;
-      if (count < 0) {
-        const at = this.group.source.topics.indexOf(this.group.topics[topic]);
-        const culprit = Array.isArray(names) ? names.find(isBadName) : names;
-        throw mistyped(`topics[${at}].racks[${partition}]`, "an array of strings", culprit);
-      }
-      rackSetOf[first + partition] = this.sets.numberOf(this.#found, 0, count);
-    }
-  }
-
-  /** Writes the racks to `#found`, ascending and once each. Returns their count, or -1 if bad. */
-  #read(names: readonly string[]): number {
+  /** The number of the set of racks that a partition's replicas are in. */
+  setOf(topic: Topic, partition: number): number {
+    const names = topic.racks?.[partition];
+    if (names == null) return UNKNOWN_RACKS;
+    if (!Array.isArray(names)) throw this.#badRacks(topic, partition, names);
     if (names.length > this.#found.length) this.#found = new Int32Array(names.length);
-    const found = this.#found;
     let count = 0;
+    let mask = 0;
     for (let replica = 0; replica < names.length; replica++) {
       const name = names[replica];
-      if (isBadName(name)) return -1;
-      if (name == null) continue;
-      const rack = this.rackNamed(name);
-      let at = count;
-      while (at > 0 && found[at - 1] > rack) at--;
-      if (at > 0 && found[at - 1] === rack) continue;
-      for (let later = count++; later > at; later--) found[later] = found[later - 1];
-      found[at] = rack;
+      if (typeof name === "string") {
+        const rack = this.#found[count++] = this.rackNamed(name);
+        mask |= rack < 30 ? 1 << rack : -1;
+        // Null is what metadata gives for a broker with no rack.
+      } else if (name != null) throw this.#badRacks(topic, partition, name);
     }
-    return count;
+    let set = mask < 0 ? undefined : this.#setOfMask.get(mask);
+    if (set === undefined) {
+      set = this.sets.numberOf(this.#found, 0, sortDistinct(this.#found, count));
+      if (mask >= 0) this.#setOfMask.set(mask, set);
+    }
+    return set;
+  }
+
+  #badRacks(topic: Topic, partition: number, value: unknown): TypeError {
+    const at = this.group.source.topics.indexOf(topic);
+    return mistyped(`topics[${at}].racks[${partition}]`, "an array of strings", value);
   }
 }
 
-// Null is what metadata gives for a broker with no rack.
-function isBadName(name: unknown): boolean {
-  return typeof name !== "string" && name != null;
+/** Sorts the first few items in place and drops repeats. Returns how many are left. */
+function sortDistinct(items: Int32Array, count: number): number {
+  let sorted = 0;
+  for (let next = 0; next < count; next++) {
+    const item = items[next];
+    let at = sorted;
+    while (at > 0 && items[at - 1] > item) at--;
+    if (at > 0 && items[at - 1] === item) continue;
+    for (let later = sorted++; later > at; later--) items[later] = items[later - 1];
+    items[at] = item;
+  }
+  return sorted;
 }

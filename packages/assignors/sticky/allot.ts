@@ -39,7 +39,8 @@ export function allot(problem: Problem): Allotment {
   const { group, blocks, pools, stakes, racks, claims } = problem;
   const memberCount = group.members.length;
   const network = new Network(
-    stakes.sizeOf.length + 2 * memberCount + group.audiences.items.length + pools.partitions.count,
+    stakes.count + 2 * memberCount + blocks.takers.items.length + pools.partitions.count +
+      (racks?.rackSets.items.length ?? 0) * 2,
   );
   const blockOf = group.subscriptionOf.map((each) => blocks.blockOfSubscription[each]);
   const leastLoadOf = blockOf.map((block) => block === NO_BLOCK ? 0 : blocks.levels[block].load);
@@ -56,7 +57,7 @@ export function allot(problem: Problem): Allotment {
 
   addRoutes(problem, network, crossRackCost);
   const firstStakeEdge = network.edgeCount;
-  for (let stake = 0; stake < stakes.sizeOf.length; stake++) {
+  for (let stake = 0; stake < stakes.count; stake++) {
     const member = stakes.memberOf[stake];
     const pool = stakes.poolOf[stake];
     const isCross = racks && isCrossRack(racks, racks.rackOf[member], pools.rackSetOf[pool]);
@@ -79,7 +80,7 @@ export function allot(problem: Problem): Allotment {
     routes.push({ from: network.from(edge), to, count });
     if (to < memberCount) intakeOf[to] = count;
   }
-  const kept = new Int32Array(stakes.sizeOf.length);
+  const kept = new Int32Array(stakes.count);
   const loadOf = intakeOf.slice();
   for (let stake = 0; stake < kept.length; stake++) {
     loadOf[stakes.memberOf[stake]] += kept[stake] = flow.flowOn(firstStakeEdge + stake);
@@ -90,7 +91,7 @@ export function allot(problem: Problem): Allotment {
 /** Adds the hubs and cohorts, and every edge that touches one. */
 function addRoutes(problem: Problem, network: Network, crossRackCost: number): void {
   const { group, blocks, pools, racks } = problem;
-  const { audiences } = group;
+  const { takers } = blocks;
   const cohorts = addCohorts(problem, network);
   // Pools are numbered audience by audience, so one table of rack hubs serves each in turn.
   const hubIn = new Int32Array(racks?.memberRackCount ?? 0);
@@ -114,9 +115,8 @@ function addRoutes(problem: Problem, network: Network, crossRackCost: number): v
 
   function addHubs(audience: number): void {
     hub = network.addNode();
-    for (let at = audiences.starts[audience]; at < audiences.starts[audience + 1]; at++) {
-      const subscription = audiences.items[at];
-      if (blocks.blockOfSubscription[subscription] !== blocks.blockOfAudience[audience]) continue;
+    for (let at = takers.starts[audience]; at < takers.starts[audience + 1]; at++) {
+      const subscription = takers.items[at];
       const end = cohorts.firstOf[subscription + 1];
       for (let cohort = cohorts.firstOf[subscription]; cohort < end; cohort++) {
         network.addEdge(hub, cohorts.firstNode + cohort, UNLIMITED);

@@ -1,8 +1,9 @@
 import { Network, UNLIMITED } from "../flow/network.ts";
 import { crowdedSide } from "../flow/solve.ts";
 import type { IndexedGroup } from "../group/indexed_group.ts";
+import type { Lists } from "../group/lists.ts";
 
-/** The block of an audience with no members, or of a subscription with no partitions. */
+/** The block of a subscription with no partitions. */
 export const NO_BLOCK = -1;
 
 /**
@@ -10,8 +11,9 @@ export const NO_BLOCK = -1;
  * partition leaves its block and every member carries its block's `load`, or one more.
  */
 export interface Blocks {
-  readonly blockOfAudience: Int32Array;
   readonly blockOfSubscription: Int32Array;
+  /** For each audience, those of its subscriptions that are in its block. */
+  readonly takers: Lists;
   /** For each block, the lesser load, and how many members carry one more. */
   readonly levels: readonly { readonly load: number; readonly extras: number }[];
 }
@@ -36,7 +38,7 @@ export function findBlocks(group: IndexedGroup): Blocks {
   const sizeOf = new Int32Array(subscriptionCount);
   for (const subscription of group.subscriptionOf) sizeOf[subscription]++;
 
-  const blockOfAudience = new Int32Array(audiences.count).fill(NO_BLOCK);
+  const blockOfAudience = new Int32Array(audiences.count);
   const blockOfSubscription = new Int32Array(subscriptionCount).fill(NO_BLOCK);
   const levels: { load: number; extras: number }[] = [];
   const nodeOf = new Int32Array(subscriptionCount).fill(-1);
@@ -58,7 +60,10 @@ export function findBlocks(group: IndexedGroup): Blocks {
     }
     levels.push({ load, extras });
   }
-  return { blockOfAudience, blockOfSubscription, levels };
+  const takers = levels.length <= 1 ? audiences : audiences.filtered(
+    (audience, subscription) => blockOfAudience[audience] === blockOfSubscription[subscription],
+  );
+  return { blockOfSubscription, takers, levels };
 
   function halve(part: Part, cap: number): [Part, Part] {
     const { starts, items } = audiences;
@@ -90,7 +95,10 @@ function wholeGroup({ audiences, subscriptionCount }: IndexedGroup): Part {
   for (let at = 0; at < audiences.items.length; at++) isServed[audiences.items[at]] = 1;
   const numbers = (count: number): number[] => [...Array(count).keys()];
   return {
-    audiences: numbers(audiences.count).filter((audience) => audiences.sizeOf(audience) > 0),
+    // Those with the fewest options are served first, which leaves the flow little to undo.
+    audiences: numbers(audiences.count)
+      .filter((audience) => audiences.sizeOf(audience) > 0)
+      .sort((a, b) => audiences.sizeOf(a) - audiences.sizeOf(b)),
     subscriptions: numbers(subscriptionCount).filter((subscription) => isServed[subscription]),
     least: 0,
     most: Infinity,

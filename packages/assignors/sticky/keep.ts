@@ -132,13 +132,13 @@ function countByAudience(
   { group, blocks }: Problem,
   counts: (member: number) => boolean,
 ): Int32Array {
-  const { starts, items } = group.audiences;
+  const { starts, items } = blocks.takers;
   const bySubscription = new Int32Array(group.subscriptionCount);
   group.subscriptionOf.forEach((each, member) => bySubscription[each] += +counts(member));
-  return blocks.blockOfAudience.map((block, audience) => {
+  return new Int32Array(blocks.takers.count).map((_, audience) => {
     let total = 0;
     for (let at = starts[audience]; at < starts[audience + 1]; at++) {
-      if (blocks.blockOfSubscription[items[at]] === block) total += bySubscription[items[at]];
+      total += bySubscription[items[at]];
     }
     return total;
   });

@@ -18,11 +18,12 @@ export interface Pools {
 
 /** A *stake* is what one member holds in one pool, and could keep without harm to the balance. */
 export interface Stakes {
+  readonly count: number;
   /** By partition; negative if it is in no stake. */
   readonly stakeOf: Int32Array;
-  readonly poolOf: readonly number[];
-  readonly memberOf: readonly number[];
-  readonly sizeOf: readonly number[];
+  readonly poolOf: Int32Array;
+  readonly memberOf: Int32Array;
+  readonly sizeOf: Int32Array;
 }
 
 export function findPools(group: IndexedGroup, racks: Racks | null): Pools {
@@ -32,20 +33,23 @@ export function findPools(group: IndexedGroup, racks: Racks | null): Pools {
   const rackSetOf: number[] = [];
   const latestPoolOn = new Int32Array(racks?.rackSets.count ?? 1).fill(-1);
   // An audience's topics come together, so only the latest pool on a rack set can be the right one.
+  const poolOn = (rackSet: number, audience: number): number => {
+    const pool = latestPoolOn[rackSet];
+    if (pool >= 0 && audienceOf[pool] === audience) return pool;
+    rackSetOf.push(rackSet);
+    return latestPoolOn[rackSet] = audienceOf.push(audience) - 1;
+  };
   const byAudience = Lists.groupedBy(group.audienceOf, audiences.count).items;
   for (let at = 0; at < byAudience.length; at++) {
     const topic = byAudience[at];
     const audience = group.audienceOf[topic];
     if (audiences.sizeOf(audience) === 0) continue;
     const end = firstPartition[topic + 1];
-    for (let partition = firstPartition[topic]; partition < end; partition++) {
-      const rackSet = racks ? racks.rackSetOf[partition] : UNKNOWN_RACKS;
-      let pool = latestPoolOn[rackSet];
-      if (pool < 0 || audienceOf[pool] !== audience) {
-        pool = latestPoolOn[rackSet] = audienceOf.push(audience) - 1;
-        rackSetOf.push(rackSet);
+    if (!racks) poolOf.fill(poolOn(UNKNOWN_RACKS, audience), firstPartition[topic], end);
+    else {
+      for (let partition = firstPartition[topic]; partition < end; partition++) {
+        poolOf[partition] = poolOn(racks.rackSetOf[partition], audience);
       }
-      poolOf[partition] = pool;
     }
   }
   return { poolOf, partitions: Lists.groupedBy(poolOf, audienceOf.length), audienceOf, rackSetOf };
@@ -59,26 +63,31 @@ export function findStakes(
 ): Stakes {
   const { starts, items } = pools.partitions;
   const stakeOf = new Int32Array(group.partitionCount).fill(-1);
-  const poolOf: number[] = [];
-  const memberOf: number[] = [];
-  const sizeOf: number[] = [];
+  const most = Math.min(group.partitionCount, pools.partitions.count * group.members.length);
+  const [poolOf, memberOf, sizeOf] = [most, most, most].map((length) => new Int32Array(length));
   const latestStakeOf = new Int32Array(group.members.length).fill(-1);
+  const latestAudienceOf = new Int32Array(group.subscriptionCount).fill(-1);
+  let count = 0;
   for (let pool = 0; pool < pools.partitions.count; pool++) {
     const audience = pools.audienceOf[pool];
-    const firstStake = poolOf.length;
+    if (pool === 0 || audience !== pools.audienceOf[pool - 1]) {
+      const { starts, items } = blocks.takers;
+      for (let at = starts[audience]; at < starts[audience + 1]; at++) {
+        latestAudienceOf[items[at]] = audience;
+      }
+    }
+    const firstStake = count;
     for (let at = starts[pool], end = starts[pool + 1]; at < end; at++) {
       const holder = holderOf[items[at]];
       if (holder < 0) continue;
       if (latestStakeOf[holder] < firstStake) {
-        const subscription = group.subscriptionOf[holder];
-        if (blocks.blockOfSubscription[subscription] !== blocks.blockOfAudience[audience]) continue;
-        if (!group.audiences.includes(audience, subscription)) continue;
-        latestStakeOf[holder] = poolOf.push(pool) - 1;
-        memberOf.push(holder);
-        sizeOf.push(0);
+        if (latestAudienceOf[group.subscriptionOf[holder]] !== audience) continue;
+        poolOf[count] = pool;
+        memberOf[count] = holder;
+        latestStakeOf[holder] = count++;
       }
       sizeOf[stakeOf[items[at]] = latestStakeOf[holder]]++;
     }
   }
-  return { stakeOf, poolOf, memberOf, sizeOf };
+  return { count, stakeOf, poolOf, memberOf, sizeOf };
 }
