@@ -1,37 +1,60 @@
-// What the Worker sends to a group's object. The object journals commands as they arrive, so a
-// change to these shapes is a change of the storage format.
-import type { Claim, Delivery, Grant, TakeOver } from "@fenceline/ack-fencing";
+// What the Worker and a group's object say to each other. The object journals commands as they
+// arrive, so a change to their shapes is a change of the storage format.
+import type { Claim, Delivery, Grant, Outcome, TakeOver } from "@fenceline/ack-fencing";
 
-/** Consecutive deliveries or acks under one grant. */
-export type Run = [topic: string, partition: number, generation: number, messageIds: string[]];
+export type BatchMethod = "deliver" | "validate" | "acknowledge";
 
 /** A method of `Fence`, and its argument. */
 export type Command =
   | { method: "claim"; claim: Claim }
   | { method: "takeOver"; takeOver: TakeOver }
   | { method: "release" | "pending"; grants: Grant[] }
-  | { method: "deliver" | "validate" | "acknowledge"; runs: Run[] }
+  | { method: BatchMethod; batch: Batch }
   | { method: "status" };
 
-export function toRuns(deliveries: readonly Delivery[]): Run[] {
-  const runs: Run[] = [];
-  let run: Run | undefined;
-  for (const { topic, partition, generation, messageId } of deliveries) {
-    if (run && run[1] === partition && run[2] === generation && run[0] === topic) {
-      run[3].push(messageId);
-    } else {
-      runs.push(run = [topic, partition, generation, [messageId]]);
-    }
-  }
-  return runs;
+/** Deliveries or acks, without repeating their few grants: a fifth of the JSON to parse and store. */
+export interface Batch {
+  grants: Grant[];
+  /** For each item, its place in `grants`. */
+  under: number[];
+  messageIds: string[];
 }
 
-export function fromRuns(runs: readonly Run[]): Delivery[] {
-  const deliveries: Delivery[] = [];
-  for (const [topic, partition, generation, messageIds] of runs) {
-    for (const messageId of messageIds) {
-      deliveries.push({ topic, partition, generation, messageId });
+/** The object answers a batch with each item's place in this list. Add only to its end. */
+export const OUTCOMES: readonly Outcome[] = [
+  "accepted",
+  "opened",
+  "valid",
+  "duplicate",
+  "stale-generation",
+  "future-generation",
+  "unknown-message",
+  "unknown-partition",
+  "too-many-open",
+];
+
+export function pack(items: readonly Delivery[]): Batch {
+  const grants: Grant[] = [];
+  const topics = new Map<string, Map<number, number>>();
+  let lastTopic: string | undefined;
+  let latestByPartition = new Map<number, number>();
+
+  const under = items.map(({ topic, partition, generation }) => {
+    if (topic !== lastTopic) {
+      lastTopic = topic;
+      topics.set(topic, latestByPartition = topics.get(topic) ?? new Map());
     }
-  }
-  return deliveries;
+    const place = latestByPartition.get(partition);
+    if (place !== undefined && grants[place].generation === generation) return place;
+    latestByPartition.set(partition, grants.length);
+    return grants.push({ topic, partition, generation }) - 1;
+  });
+  return { grants, under, messageIds: items.map(({ messageId }) => messageId) };
+}
+
+export function unpack({ grants, under, messageIds }: Batch): Delivery[] {
+  return messageIds.map((messageId, index) => {
+    const { topic, partition, generation } = grants[under[index]];
+    return { topic, partition, generation, messageId };
+  });
 }

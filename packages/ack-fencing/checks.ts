@@ -23,7 +23,7 @@ export function checkGrants(grants: readonly Grant[]): void {
   checkEach(grants, "grants", checkGrant);
 }
 
-/** Checks the argument of `deliver`, `validate` or `acknowledge`. */
+/** Throws what `deliver`, `validate` or `acknowledge` would for this argument, named `field`. */
 export function checkDeliveries(items: readonly Delivery[], field: "deliveries" | "acks"): void {
   checkEach(items, field, checkDelivery);
 }
@@ -37,7 +37,7 @@ export function checkReceipt(receipt: Receipt, field: string): void {
   }
 }
 
-/** Checks that a group id can be one segment of a URL's path. */
+/** Throws unless a group id is within the limit and can be one segment of a URL's path. */
 export function checkGroup(group: string): void {
   checkText(group, "group", LIMITS.groupLength);
   if (group === "." || group === ".." || /\p{Surrogate}/u.test(group)) {

@@ -1,6 +1,7 @@
 import { checkClaim, checkDeliveries, checkGrants, checkTakeOver } from "./checks.ts";
 import { Ledger, type PartitionState } from "./ledger.ts";
 import { LIMITS } from "./limits.ts";
+import type { Message } from "./message_table.ts";
 import { loadLedger, saveLedger, type SnapshotPart } from "./snapshot.ts";
 import type {
   AckOutcome,
@@ -15,7 +16,6 @@ import type {
   GrantRefusal,
   GroupStatus,
   PendingResult,
-  Receipt,
   ReleaseOutcome,
   Result,
   TakeOver,
@@ -118,12 +118,10 @@ export class Fence implements Fencer {
     return deliveries.map((delivery) => {
       const held = this.#held(delivery);
       if (typeof held === "string") return { outcome: held };
-      const { messageId } = delivery;
-      if (held.settled?.has(messageId)) return { outcome: "duplicate" };
-      if (this.#ledger.openCount >= LIMITS.openDeliveries && !held.open?.has(messageId)) {
-        return { outcome: "too-many-open" };
-      }
-      this.#ledger.open(held, messageId);
+      const known = this.#ledger.message(held, delivery.messageId);
+      if (known) return { outcome: known.isOpen ? "opened" : "duplicate" };
+      if (this.#ledger.openCount >= LIMITS.openDeliveries) return { outcome: "too-many-open" };
+      this.#ledger.open(held, delivery.messageId);
       return { outcome: "opened" };
     });
   }
@@ -132,9 +130,8 @@ export class Fence implements Fencer {
   validate(acks: readonly Delivery[]): Result<ValidateOutcome>[] {
     checkDeliveries(acks, "acks");
     return acks.map((ack) => {
-      const held = this.#held(ack);
-      if (typeof held === "string") return { outcome: held };
-      return { outcome: held.open?.has(ack.messageId) ? "valid" : whyNotOpen(held, ack) };
+      const match = this.#match(ack);
+      return { outcome: typeof match === "string" ? match : "valid" };
     });
   }
 
@@ -142,10 +139,10 @@ export class Fence implements Fencer {
   acknowledge(acks: readonly Delivery[]): Result<AckOutcome>[] {
     checkDeliveries(acks, "acks");
     return acks.map((ack) => {
-      const held = this.#held(ack);
-      if (typeof held === "string") return { outcome: held };
-      const settled = this.#ledger.settle(held, ack.messageId);
-      return { outcome: settled ? "accepted" : whyNotOpen(held, ack) };
+      const match = this.#match(ack);
+      if (typeof match === "string") return { outcome: match };
+      this.#ledger.settle(match);
+      return { outcome: "accepted" };
     });
   }
 
@@ -156,21 +153,21 @@ export class Fence implements Fencer {
     return grants.map((grant, index) => {
       const held = this.#held(grant);
       if (typeof held === "string") return { outcome: held };
-      listed += held.open?.size ?? 0;
+      listed += held.openCount;
       if (listed > MOST_PENDING_IDS) {
         throw new RangeError(
           `grants[${index}] takes the answer over ${MOST_PENDING_IDS} ids: name each grant once`,
         );
       }
-      return { outcome: "held", messageIds: [...held.open ?? []] };
+      return { outcome: "held", messageIds: this.#ledger.openIds(held) };
     });
   }
 
   /** Reports every partition's owner, generation and open count. */
   status(): GroupStatus {
     const partitions = this.#ledger.partitions.map((
-      { topic, partition, generation, memberId, groupGeneration, open },
-    ) => ({ topic, partition, generation, memberId, groupGeneration, open: open?.size ?? 0 }));
+      { topic, partition, generation, memberId, groupGeneration, openCount },
+    ) => ({ topic, partition, generation, memberId, groupGeneration, open: openCount }));
     partitions.sort((a, b) =>
       a.topic === b.topic ? a.partition - b.partition : a.topic < b.topic ? -1 : 1
     );
@@ -199,6 +196,15 @@ export class Fence implements Fencer {
     return { topic, partition, outcome: "granted", generation };
   }
 
+  /** The open message that an ack matches in both generation and id. */
+  #match(ack: Delivery): Message | AckRefusal {
+    const held = this.#held(ack);
+    if (typeof held === "string") return held;
+    const message = this.#ledger.message(held, ack.messageId);
+    if (!message) return "unknown-message";
+    return message.isOpen ? message : "duplicate";
+  }
+
   /** The partition, if this grant is its latest and has not been released. */
   #held({ topic, partition, generation }: Grant): PartitionState | GrantRefusal {
     const state = this.#ledger.find(topic, partition);
@@ -210,8 +216,4 @@ export class Fence implements Fencer {
 
 function isHeldBy(state: PartitionState, { memberId, groupGeneration }: Claimant): boolean {
   return state.memberId === memberId && state.groupGeneration === groupGeneration;
-}
-
-function whyNotOpen(state: PartitionState, { messageId }: Receipt): AckRefusal {
-  return state.settled?.has(messageId) ? "duplicate" : "unknown-message";
 }

@@ -1,4 +1,6 @@
 import { LIMITS } from "./limits.ts";
+import { type Message, MessageTable } from "./message_table.ts";
+import { Names } from "./names.ts";
 import type { Grant } from "./types.ts";
 
 /** The latest grant of a partition. */
@@ -10,12 +12,13 @@ export interface Tenure extends Grant {
   tookOver: number | null;
 }
 
-/** A partition's latest grant and the ids under it. Idle partitions carry no sets. */
+/** A partition's latest grant and the messages open under it. */
 export interface PartitionState extends Tenure {
   /** Its place in `Ledger.partitions`. */
   readonly index: number;
-  open: Set<string> | undefined;
-  settled: Set<string> | undefined;
+  openCount: number;
+  /** The end of a list that `Message.older` links. */
+  newestOpen: Message | undefined;
 }
 
 /** A group's state, and the bookkeeping that bounds it. What may change is for `Fence` to say. */
@@ -28,15 +31,36 @@ export class Ledger {
 
   readonly #topics = new Map<string, Map<number, PartitionState>>();
   readonly #names = new Names();
+  readonly #messages = new MessageTable();
 
-  // A ring of the latest settled ids. An entry outlives its grant, as a gap, until overwritten.
-  readonly #settledIds: string[] = [];
-  readonly #settledOn: (PartitionState | undefined)[] = [];
-  readonly #settledUnder: number[] = [];
+  /** A ring of the latest settled messages. One outlives its grant, unseen, until overwritten. */
+  readonly #settled: (Message | undefined)[] = [];
   #nextSettled = 0;
 
   find(topic: string, partition: number): PartitionState | undefined {
     return this.#topics.get(topic)?.get(partition);
+  }
+
+  /** The message with this id under the partition's latest grant. */
+  message(state: PartitionState, id: string): Message | undefined {
+    return this.#messages.find(state.index, state.generation, id);
+  }
+
+  /** Oldest first. */
+  openIds(state: PartitionState): string[] {
+    const ids: string[] = [];
+    for (let message = state.newestOpen; message; message = message.older) ids.push(message.id);
+    return ids.reverse();
+  }
+
+  /** Oldest first, with a gap for each whose grant has ended. */
+  settledMessages(): (Message | undefined)[] {
+    const ring = this.#settled;
+    return ring.slice(this.#nextSettled).concat(ring.slice(0, this.#nextSettled)).map((message) => {
+      if (!message) return undefined;
+      const { generation, memberId } = this.partitions[message.partitionIndex];
+      return generation === message.generation && memberId !== null ? message : undefined;
+    });
   }
 
   /** Throws unless the group would stay within its limits with these granted to this member. */
@@ -80,58 +104,52 @@ export class Ledger {
 
   release(state: PartitionState): void {
     if (state.memberId !== null) this.#names.drop(state.memberId);
-    this.openCount -= state.open?.size ?? 0;
     state.memberId = null;
-    state.open = state.settled = undefined;
+    for (let message = state.newestOpen; message; message = message.older) {
+      this.#messages.remove(message);
+    }
+    this.openCount -= state.openCount;
+    state.openCount = 0;
+    state.newestOpen = undefined;
     this.revision++;
   }
 
-  open(state: PartitionState, messageId: string): void {
-    const open = state.open ??= new Set();
-    const before = open.size;
-    const added = open.add(messageId).size - before;
-    this.openCount += added;
-    this.revision += added;
+  /** Opens an id that has no message yet. */
+  open(state: PartitionState, id: string): void {
+    const message = this.#messages.add(state.index, state.generation, id, true);
+    message.older = state.newestOpen;
+    if (state.newestOpen) state.newestOpen.newer = message;
+    state.newestOpen = message;
+    state.openCount++;
+    this.openCount++;
+    this.revision++;
   }
 
-  /** Settles the id if it is open, and says whether it was. */
-  settle(state: PartitionState, messageId: string): boolean {
-    if (!state.open?.delete(messageId)) return false;
+  /** Settles an open message. */
+  settle(message: Message): void {
+    const state = this.partitions[message.partitionIndex];
+    const { older, newer } = message;
+    if (older) older.newer = newer;
+    if (newer) newer.older = older;
+    else state.newestOpen = older;
+    message.older = message.newer = undefined;
+    message.isOpen = false;
+    state.openCount--;
     this.openCount--;
     this.revision++;
-    this.remember(state, messageId);
-    return true;
+    this.#remember(message);
   }
 
-  /** Records a settled id (or, with no partition, a gap), and forgets the oldest if need be. */
-  remember(state: PartitionState | undefined, messageId: string): void {
-    const slot = this.#nextSettled;
-    this.#nextSettled = slot + 1 === LIMITS.settledIds ? 0 : slot + 1;
-    if (slot < this.#settledIds.length) {
-      this.#holderOf(slot)?.settled?.delete(this.#settledIds[slot]);
-    }
-    this.#settledIds[slot] = messageId;
-    this.#settledOn[slot] = state;
-    this.#settledUnder[slot] = state?.generation ?? 0;
-    if (state) (state.settled ??= new Set()).add(messageId);
+  /** Puts back an entry of `settledMessages`. A gap has no partition. */
+  restoreSettled(state: PartitionState | undefined, id: string): void {
+    this.#remember(state && this.#messages.add(state.index, state.generation, id, false));
   }
 
-  /** How many settled ids and gaps are remembered. */
-  get rememberedCount(): number {
-    return this.#settledIds.length;
-  }
-
-  /** The settled id at a position counted from the oldest. A gap has no partition. */
-  remembered(position: number): [state: PartitionState | undefined, messageId: string] {
-    const slot = (this.#nextSettled + position) % this.#settledIds.length;
-    const state = this.#holderOf(slot);
-    return [state, state ? this.#settledIds[slot] : ""];
-  }
-
-  #holderOf(slot: number): PartitionState | undefined {
-    const state = this.#settledOn[slot];
-    const current = state?.generation === this.#settledUnder[slot] && state.memberId !== null;
-    return current ? state : undefined;
+  #remember(message: Message | undefined): void {
+    const oldest = this.#settled[this.#nextSettled];
+    if (oldest) this.#messages.remove(oldest);
+    this.#settled[this.#nextSettled] = message;
+    this.#nextSettled = (this.#nextSettled + 1) % LIMITS.settledIds;
   }
 
   #add({ topic, partition }: Grant): PartitionState {
@@ -143,40 +161,11 @@ export class Ledger {
       groupGeneration: 0,
       tookOver: null,
       index: this.partitions.length,
-      open: undefined,
-      settled: undefined,
+      openCount: 0,
+      newestOpen: undefined,
     };
     this.partitions.push(state);
     this.#topics.set(state.topic, (this.#topics.get(topic) ?? new Map()).set(partition, state));
     return state;
-  }
-}
-
-/** One copy of each topic name and member id in use, however many partitions share it. */
-class Names {
-  readonly #entries = new Map<string, { readonly name: string; uses: number }>();
-  #length = 0;
-
-  retain(name: string): string {
-    let entry = this.#entries.get(name);
-    if (!entry) {
-      this.#entries.set(name, entry = { name, uses: 0 });
-      this.#length += name.length;
-    }
-    entry.uses++;
-    return entry.name;
-  }
-
-  drop(name: string): void {
-    if (--this.#entries.get(name)!.uses > 0) return;
-    this.#entries.delete(name);
-    this.#length -= name.length;
-  }
-
-  /** The total length of the names in use, were these in use too. */
-  lengthWith(names: ReadonlySet<string>): number {
-    let length = this.#length;
-    for (const name of names) if (!this.#entries.has(name)) length += name.length;
-    return length;
   }
 }

@@ -4,7 +4,7 @@
  *
  * @module
  */
-export { checkGroup } from "./checks.ts";
+export { checkDeliveries, checkGroup } from "./checks.ts";
 export { Fence } from "./fence.ts";
 export { isAcknowledged } from "./is_acknowledged.ts";
 export { LIMITS } from "./limits.ts";

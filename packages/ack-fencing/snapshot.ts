@@ -37,20 +37,19 @@ export function* saveLedger(ledger: Ledger): Generator<SnapshotPart> {
   const partitions: number[] = [];
   const messageIds: string[] = [];
   for (const state of ledger.partitions) {
-    for (const messageId of state.open ?? []) {
+    for (const messageId of ledger.openIds(state)) {
       partitions.push(state.index);
       messageIds.push(messageId);
     }
   }
   yield* inParts("open", partitions, messageIds);
 
-  partitions.length = messageIds.length = 0;
-  for (let position = 0; position < ledger.rememberedCount; position++) {
-    const [state, messageId] = ledger.remembered(position);
-    partitions.push(state?.index ?? -1);
-    messageIds.push(messageId);
-  }
-  yield* inParts("settled", partitions, messageIds);
+  const settled = ledger.settledMessages();
+  yield* inParts(
+    "settled",
+    settled.map((message) => message?.partitionIndex ?? -1),
+    settled.map((message) => message?.id ?? ""),
+  );
 }
 
 /** Rebuilds the ledger that `saveLedger` wrote. */
@@ -67,7 +66,7 @@ export function loadLedger(parts: Iterable<SnapshotPart>): Ledger {
       part.partitions.forEach((at, i) => ledger.open(ledger.partitions[at], part.messageIds[i]));
     } else if (part.kind === "settled") {
       part.partitions.forEach((at, i) =>
-        ledger.remember(ledger.partitions[at], part.messageIds[i])
+        ledger.restoreSettled(ledger.partitions[at], part.messageIds[i])
       );
     } else {
       throw new TypeError(`not a part of a Fence's snapshot: kind is ${part.kind}`);

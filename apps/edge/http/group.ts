@@ -1,11 +1,18 @@
 import type { ClaimResult, Delivery, Grant, Outcome, Result } from "@fenceline/ack-fencing";
 import type { Env, ObjectId } from "../bindings.ts";
-import { type Command, toRuns } from "../command.ts";
+import { type Batch, type BatchMethod, type Command, OUTCOMES, pack } from "../command.ts";
 import type { Log } from "../log.ts";
 import type { FloorReader } from "./floor_reader.ts";
 import { Problem } from "./problem.ts";
 
-const SUCCESSES = new Set(["granted", "released", "opened", "valid", "accepted"]);
+const SUCCESS: Record<string, string> = {
+  claim: "granted",
+  takeOver: "granted",
+  release: "released",
+  deliver: "opened",
+  validate: "valid",
+  acknowledge: "accepted",
+};
 
 /** One request's way to a group: through KV's refusals to the object, and back as a response. */
 export class Group {
@@ -41,28 +48,32 @@ export class Group {
   }
 
   async deliver(deliveries: Delivery[]): Promise<Response> {
-    const outcomes = await this.#askOutcomes("deliver", deliveries);
+    const outcomes = await this.#askOutcomes("deliver", pack(deliveries));
     this.#logRefusals("deliver", deliveries, outcomes);
-    return Response.json({ results: outcomes.map((outcome) => ({ outcome })) });
+    return jsonResponse(`{"results":${resultsJson(outcomes)}}`);
   }
 
   /** KV may refuse an ack whose generation has ended. Every other answer is the object's. */
   async judge(method: "validate" | "acknowledge", acks: Delivery[]): Promise<Response> {
     const floors = await this.#floors.read(this.#env.GENERATIONS, this.#id);
-    const ended = acks.map((ack) => floors.hasEnded(ack));
-    const answers = await this.#askOutcomes(method, acks.filter((_, index) => !ended[index]));
+    const batch = pack(acks);
+    const ended = batch.grants.map((grant) => floors.hasEnded(grant));
+    const isLive = (_: Delivery, index: number): boolean => !ended[batch.under[index]];
+    const rest = ended.includes(true) ? pack(acks.filter(isLive)) : batch;
+    const answers = await this.#askOutcomes(method, rest);
+
     let next = 0;
-    const outcomes = ended.map((hasEnded) => hasEnded ? "stale-generation" : answers[next++]);
+    const outcomes = batch.under.map((grant) =>
+      ended[grant] ? "stale-generation" : answers[next++]
+    );
     const refusedAtEdge = acks.length - answers.length;
     this.#logRefusals(method, acks, outcomes, { refusedAtEdge });
-    return Response.json({ results: outcomes.map((outcome) => ({ outcome })), refusedAtEdge });
+    return jsonResponse(`{"results":${resultsJson(outcomes)},"refusedAtEdge":${refusedAtEdge}}`);
   }
 
-  async #askOutcomes(
-    method: "deliver" | "validate" | "acknowledge",
-    items: Delivery[],
-  ): Promise<Outcome[]> {
-    return items.length === 0 ? [] : await this.#ask({ method, runs: toRuns(items) });
+  async #askOutcomes(method: BatchMethod, batch: Batch): Promise<Outcome[]> {
+    if (batch.messageIds.length === 0) return [];
+    return (await this.#ask<number>({ method, batch })).map((place) => OUTCOMES[place]);
   }
 
   #ask<T>(command: Command): Promise<T[]> {
@@ -87,14 +98,19 @@ export class Group {
 
   /** One line a request however large the batch: counts, and the first refused item. */
   #logRefusals(method: string, items: Grant[], outcomes: string[], more: object = {}): void {
+    const success = SUCCESS[method];
+    const item: Partial<Delivery> | undefined = items.find((_, index) =>
+      outcomes[index] !== success
+    );
+    if (!item) return;
     const refused: Record<string, number> = {};
-    let first: Grant | undefined;
-    outcomes.forEach((outcome, index) => {
-      if (SUCCESSES.has(outcome)) return;
-      refused[outcome] = (refused[outcome] ?? 0) + 1;
-      first ??= items[index];
-    });
-    if (first) this.#log({ event: "refused", group: this.#name, method, refused, first, ...more });
+    for (const outcome of outcomes) {
+      if (outcome !== success) refused[outcome] = (refused[outcome] ?? 0) + 1;
+    }
+    // Field by field, since an item may carry anything else besides.
+    const { topic, partition, generation, messageId } = item;
+    const first = { topic, partition, generation, messageId };
+    this.#log({ event: "refused", group: this.#name, method, refused, first, ...more });
   }
 }
 
@@ -104,6 +120,11 @@ function objectFailure(cause: unknown): Problem {
     return new Problem(429, detail, { cause, headers: { "Retry-After": "1" } });
   }
   return new Problem(503, "the group did not answer; the request may have taken effect", { cause });
+}
+
+/** Several times as fast as making an object for each outcome, none of which needs escaping. */
+function resultsJson(outcomes: readonly Outcome[]): string {
+  return outcomes.length === 0 ? "[]" : `[{"outcome":"${outcomes.join('"},{"outcome":"')}"}]`;
 }
 
 function jsonResponse(body: BodyInit | null): Response {

@@ -1,5 +1,5 @@
-import { toJsonSchema } from "@valibot/to-json-schema";
-import type { GenericSchema } from "valibot";
+import { type JsonSchema, toJsonSchema } from "@valibot/to-json-schema";
+import type { GenericSchema, LazySchema } from "valibot";
 import { PROBLEM_TYPE } from "./problem.ts";
 import { type Route, ROUTES } from "./routes.ts";
 import { GroupName, HealthReply, ProblemReply } from "./schemas.ts";
@@ -67,6 +67,14 @@ function content(schema: GenericSchema, type: string = "application/json"): obje
   return { [type]: { schema: jsonSchema(schema) } };
 }
 
-function jsonSchema(schema: GenericSchema): object {
-  return { ...toJsonSchema(schema, { target: "draft-2020-12" }), $schema: undefined };
+function jsonSchema(schema: GenericSchema): JsonSchema {
+  const converted = toJsonSchema(schema, {
+    target: "draft-2020-12",
+    // In place: a reference to `#/$defs` would lead nowhere from inside this document.
+    overrideSchema: ({ valibotSchema }) =>
+      valibotSchema.type === "lazy"
+        ? jsonSchema((valibotSchema as LazySchema<GenericSchema>).getter(undefined))
+        : undefined,
+  });
+  return { ...converted, $schema: undefined, $defs: undefined };
 }

@@ -1,5 +1,5 @@
 // The shapes of requests and replies. They validate requests and make /openapi.json.
-import { LIMITS } from "@fenceline/ack-fencing";
+import { checkDeliveries, type Delivery, LIMITS } from "@fenceline/ack-fencing";
 import * as v from "valibot";
 
 type Schema<T> = v.GenericSchema<T>;
@@ -38,17 +38,36 @@ const claimant = { memberId, groupGeneration: int32 };
 const grant = { topic, partition: int32, generation: integer(Number.MAX_SAFE_INTEGER) };
 
 export const GroupName = text(LIMITS.groupLength);
-export const Grant = object(grant);
-export const Delivery = object({ ...grant, messageId });
+const grants = batch(object(grant));
+
+/** What a batch of deliveries or acks must be. */
+export const Deliveries = batch(object({ ...grant, messageId }));
+
+/**
+ * Walking a good batch with `Deliveries` would be a fifth of its cost, so one that passes the
+ * fence's own, equal check skips the walk. Anything else meets the schema, and so does OpenAPI.
+ */
+const deliveries = v.lazy((input) => passesFenceCheck(input) ? v.any() : Deliveries) as Schema<
+  Delivery[]
+>;
+
+export function passesFenceCheck(input: unknown): boolean {
+  try {
+    checkDeliveries(input as Delivery[], "acks");
+    return (input as Delivery[]).length <= LIMITS.requestItems;
+  } catch {
+    return false;
+  }
+}
 
 export const ClaimRequest = object({
   ...claimant,
   partitions: batch(object({ topic, partitions: batch(int32) })),
 });
-export const TakeOverRequest = object({ ...claimant, grants: batch(Grant) });
-export const GrantsRequest = object({ grants: batch(Grant) });
-export const DeliveriesRequest = object({ deliveries: batch(Delivery) });
-export const AcksRequest = object({ acks: batch(Delivery) });
+export const TakeOverRequest = object({ ...claimant, grants });
+export const GrantsRequest = object({ grants });
+export const DeliveriesRequest = object({ deliveries });
+export const AcksRequest = object({ acks: deliveries });
 
 const GRANT_REFUSALS = ["unknown-partition", "stale-generation", "future-generation"] as const;
 const ACK_REFUSALS = ["duplicate", "unknown-message", ...GRANT_REFUSALS] as const;

@@ -1,7 +1,7 @@
 import type { Fence } from "@fenceline/ack-fencing";
-import { type Command, fromRuns } from "../command.ts";
+import { type Command, OUTCOMES, unpack } from "../command.ts";
 
-/** Runs a command, new or replayed. Deliveries and acks are answered with bare outcomes. */
+/** Runs a command, new or replayed. */
 export function execute(fence: Fence, command: Command): unknown {
   switch (command.method) {
     case "claim":
@@ -17,6 +17,8 @@ export function execute(fence: Fence, command: Command): unknown {
     case "deliver":
     case "validate":
     case "acknowledge":
-      return fence[command.method](fromRuns(command.runs)).map(({ outcome }) => outcome);
+      return fence[command.method](unpack(command.batch)).map(({ outcome }) =>
+        OUTCOMES.indexOf(outcome)
+      );
   }
 }

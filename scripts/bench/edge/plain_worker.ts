@@ -1,7 +1,7 @@
 // The plain design, to compare with: the same Worker in front, and a row an ack behind it.
-import type { Claim, Delivery } from "@fenceline/ack-fencing";
+import type { Claim, Delivery, Outcome } from "@fenceline/ack-fencing";
 import type { ObjectState, ObjectStorage } from "../../../apps/edge/bindings.ts";
-import { type Command, fromRuns } from "../../../apps/edge/command.ts";
+import { type Command, OUTCOMES, unpack } from "../../../apps/edge/command.ts";
 import { createApp } from "../../../apps/edge/http/app.ts";
 
 export default createApp();
@@ -26,16 +26,16 @@ export class GroupObject {
   async fetch(request: Request): Promise<Response> {
     const command: Command = await request.json();
     if (command.method === "claim") return Response.json(this.#claim(command.claim));
-    if (!("runs" in command)) throw new Error(`the plain design has no ${command.method}`);
+    if (!("batch" in command)) throw new Error(`the plain design has no ${command.method}`);
     const latest = new Map<string, Map<number, number>>();
     for (const row of this.#sql.exec("SELECT * FROM grants")) {
       const topic = latest.get(row.topic as string) ?? new Map();
       latest.set(row.topic as string, topic.set(row.partition, row.generation));
     }
     return Response.json(
-      fromRuns(command.runs).map((item) => {
+      unpack(command.batch).map((item) => {
         const isCurrent = latest.get(item.topic)?.get(item.partition) === item.generation;
-        return isCurrent ? this.#apply(command.method, item) : "stale-generation";
+        return OUTCOMES.indexOf(isCurrent ? this.#apply(command.method, item) : "stale-generation");
       }),
     );
   }
@@ -49,7 +49,7 @@ export class GroupObject {
     );
   }
 
-  #apply(method: string, { topic, partition, generation, messageId }: Delivery): string {
+  #apply(method: string, { topic, partition, generation, messageId }: Delivery): Outcome {
     const run = (query: string): Iterable<unknown> =>
       this.#sql.exec(query, topic, partition, generation, messageId);
     if (method === "deliver") {
