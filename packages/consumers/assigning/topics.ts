@@ -35,12 +35,36 @@ export async function describeTopics(names: string[], fetch: FetchMetadata): Pro
         "to which a member subscribes",
     );
   }
-  const rackOf = new Map(brokers.map(({ nodeId, rack }) => [nodeId, rack]));
+  const racksOf = rackFinder(brokers);
   return topics.filter(({ partitions }) => partitions.length > 0).map(({ name, partitions }) => {
-    const racks = new Array<string[]>(partitions.length);
-    for (const { index, replicas } of partitions) {
-      racks[index] = replicas.flatMap((node) => rackOf.get(node) || []);
-    }
+    const racks = new Array<readonly string[]>(partitions.length);
+    for (const { index, replicas } of partitions) racks[index] = racksOf(replicas);
     return { name, partitions: partitions.length, racks };
   });
+}
+
+/** A list of replicas, and the longer lists that start with it. */
+interface ReplicaList {
+  racks: readonly string[];
+  longer: Map<number, ReplicaList>;
+}
+
+/** Partitions far outnumber distinct lists of replicas, so equal lists share one array of racks. */
+function rackFinder(
+  brokers: Metadata["brokers"],
+): (replicas: readonly number[]) => readonly string[] {
+  const rackOf = new Map(brokers.map(({ nodeId, rack }) => [nodeId, rack]));
+  const empty: ReplicaList = { racks: [], longer: new Map() };
+  return (replicas) => {
+    let list = empty;
+    for (const node of replicas) {
+      let next = list.longer.get(node);
+      if (!next) {
+        next = { racks: list.racks.concat(rackOf.get(node) || []), longer: new Map() };
+        list.longer.set(node, next);
+      }
+      list = next;
+    }
+    return list.racks;
+  };
 }
