@@ -45,29 +45,32 @@ export class Reader {
   }
 
   nullableString(field: string): string | null {
-    const length = this.#int16(field);
-    return length < 0 ? null : this.#text(field, length);
+    if (this.#int16(field) < 0) return null;
+    this.#offset -= 2;
+    return this.#string(field);
   }
 
   /** A copy, since the caller's buffer may be a pooled one that is about to be reused. */
   nullableBytes(field: string): Uint8Array | null {
     const length = this.int32(field);
-    return length < 0 ? null : this.#window(this.#advance(field, length), length).slice();
+    return length < 0 ? null : bytesAt(this.#view, this.#advance(field, length), length).slice();
   }
 
   /** An array of strings. Equal bytes give the same array to all who share the vocabulary. */
   names(field: string): string[] {
-    const count = this.#count(field, 2);
-    const start = this.#offset;
-    for (let i = 0; i < count; i++) this.#advance(field, this.size16(field));
-    const length = this.#offset - start;
-    const known = this.#vocabulary.nameLists.get(this.#view, start, length);
-    if (known) return known;
+    const { nameLists } = this.#vocabulary;
+    const guessed = this.#guess(nameLists);
+    if (guessed) return guessed;
 
-    this.#offset = start;
-    const names: string[] = [];
-    for (let i = 0; i < count; i++) names.push(this.#text(field, this.size16(field)));
-    return this.#vocabulary.nameLists.set(this.#view, start, length, names);
+    const start = this.#offset;
+    const count = this.#count(field, 2);
+    for (let i = 0; i < count; i++) this.#advance(field, this.size16(field));
+    return nameLists.lookUp(this.#view, start, this.#offset - start, () => {
+      this.#offset = start + 4;
+      const names: string[] = [];
+      while (names.length < count) names.push(this.#string(field));
+      return names;
+    });
   }
 
   /** An array of topics, each with an array of partitions. */
@@ -76,7 +79,7 @@ export class Reader {
     const partitionsField = `${field}[].partitions`;
     const entries = new Array<TopicPartitions>(this.#count(field, 6));
     for (let i = 0; i < entries.length; i++) {
-      const topic = this.#text(topicField, this.size16(topicField));
+      const topic = this.#string(topicField);
       entries[i] = { topic, partitions: this.#int32s(partitionsField) };
     }
     return entries;
@@ -87,17 +90,30 @@ export class Reader {
   }
 
   #int32s(field: string): number[] {
-    const values = new Array<number>(this.#count(field, 4));
-    const start = this.#advance(field, 4 * values.length);
+    const count = this.#count(field, 4);
+    const start = this.#advance(field, 4 * count);
+    // The commonest case by far in a large group, and a literal is the cheapest array to make.
+    if (count === 1) return [this.#view.getInt32(start)];
+    const values = new Array<number>(count);
     for (let i = 0; i < values.length; i++) values[i] = this.#view.getInt32(start + 4 * i);
     return values;
   }
 
-  #text(field: string, length: number): string {
-    const start = this.#advance(field, length);
+  #string(field: string): string {
     const { names } = this.#vocabulary;
-    return names.get(this.#view, start, length) ??
-      names.set(this.#view, start, length, UTF8.decode(this.#window(start, length)));
+    const guessed = this.#guess(names);
+    if (guessed !== undefined) return guessed;
+
+    const start = this.#offset;
+    this.#advance(field, this.size16(field));
+    return names.lookUp(this.#view, start, this.#offset - start, decodeString);
+  }
+
+  /** Steps over the next value and returns it, if the cache can tell what it is. */
+  #guess<T>(cache: DecodedCache<T>): T | undefined {
+    const run = cache.guess(this.#view, this.#offset, this.remaining);
+    if (run) this.#offset += run.length;
+    return run?.value;
   }
 
   /** An array's length, believed only if that many of the smallest item would fit. */
@@ -119,10 +135,14 @@ export class Reader {
     this.#offset = start + length;
     return start;
   }
+}
 
-  #window(start: number, length: number): Uint8Array {
-    return new Uint8Array(this.#view.buffer, this.#view.byteOffset + start, length);
-  }
+function decodeString(source: DataView, start: number, length: number): string {
+  return UTF8.decode(bytesAt(source, start + 2, length - 2));
+}
+
+function bytesAt(source: DataView, start: number, length: number): Uint8Array {
+  return new Uint8Array(source.buffer, source.byteOffset + start, length);
 }
 
 function malformed(field: string, offset: number, problem: string): RangeError {

@@ -9,28 +9,26 @@ const LONGEST_STRING = 0x7fff;
  * writer can produce many messages in turn, and then encodes each name once.
  */
 export class Writer {
-  #bytes = new Uint8Array(256);
-  #view = new DataView(this.#bytes.buffer);
-  #length = 0;
-  readonly #encoded = new Map<string, Uint8Array>();
+  readonly #message = new GrowingBytes();
+  /** Every string met so far, as it goes on the wire, and where each starts. */
+  readonly #strings = new GrowingBytes();
+  readonly #stringStarts = new Map<string, number>();
 
   /** The message so far, in a buffer of its own and of its exact size. The next one starts empty. */
   finish(): Uint8Array {
-    const message = this.#bytes.slice(0, this.#length);
-    this.#length = 0;
+    const message = this.#message.bytes.slice(0, this.#message.length);
+    this.#message.length = 0;
     return message;
   }
 
   int16(value: number): void {
-    const start = this.#reserve(2);
-    this.#view.setInt16(start, value);
+    const start = this.#message.extend(2);
+    this.#message.view.setInt16(start, value);
   }
 
   int32(field: string, value: number): void {
-    if (typeof value !== "number") throw mistyped(field, "a number", value);
-    if ((value | 0) !== value) throw new RangeError(`${field} must be an int32, got ${value}`);
-    const start = this.#reserve(4);
-    this.#view.setInt32(start, value);
+    const start = this.#message.extend(4);
+    this.#message.view.setInt32(start, checkInt32(field, value));
   }
 
   nullableString(field: string, value: string | null): void {
@@ -42,7 +40,8 @@ export class Writer {
     if (value === null) return this.int32(field, -1);
     if (!ArrayBuffer.isView(value)) throw mistyped(field, "a Uint8Array", value);
     this.int32(field, value.length);
-    this.#append(value);
+    const start = this.#message.extend(value.length);
+    this.#message.bytes.set(value, start);
   }
 
   /** An array of strings. */
@@ -56,43 +55,66 @@ export class Writer {
     const topicField = `${field}[].topic`;
     const partitionsField = `${field}[].partitions`;
     this.int32(field, entries.length);
-    for (const { topic, partitions } of entries) {
-      this.#string(topicField, topic);
-      this.int32(partitionsField, partitions.length);
-      for (let i = 0; i < partitions.length; i++) this.int32(partitionsField, partitions[i]);
+    for (let i = 0; i < entries.length; i++) {
+      this.#string(topicField, entries[i].topic);
+      this.#int32s(partitionsField, entries[i].partitions);
+    }
+  }
+
+  #int32s(field: string, values: readonly number[]): void {
+    const start = this.#message.extend(4 + 4 * values.length);
+    const { view } = this.#message;
+    view.setInt32(start, values.length);
+    for (let i = 0; i < values.length; i++) {
+      view.setInt32(start + 4 + 4 * i, checkInt32(field, values[i]));
     }
   }
 
   #string(field: string, value: string): void {
-    const bytes = this.#encoded.get(value) ?? this.#encode(field, value);
-    this.int16(bytes.length);
-    this.#append(bytes);
-  }
-
-  #encode(field: string, value: string): Uint8Array {
-    if (typeof value !== "string") throw mistyped(field, "a string", value);
-    const bytes = UTF8.encode(value);
-    if (bytes.length > LONGEST_STRING) {
-      throw new RangeError(`${field} must fit in ${LONGEST_STRING} bytes, got ${bytes.length}`);
+    const from = this.#stringStarts.get(value) ?? this.#encode(field, value);
+    const source = this.#strings.view;
+    const length = 2 + source.getInt16(from);
+    const to = this.#message.extend(length);
+    const target = this.#message.view;
+    // For a run this short, a loop is quicker than `set`. It may overrun into the slack.
+    for (let i = 0; i < length; i += 4) {
+      target.setInt32(to + i, source.getInt32(from + i, true), true);
     }
-    this.#encoded.set(value, bytes);
-    return bytes;
   }
 
-  #append(bytes: Uint8Array): void {
-    const start = this.#reserve(bytes.length);
-    this.#bytes.set(bytes, start);
+  #encode(field: string, value: string): number {
+    if (typeof value !== "string") throw mistyped(field, "a string", value);
+    const strings = this.#strings;
+    // A UTF-16 code unit takes at most three bytes.
+    const start = strings.extend(2 + 3 * value.length);
+    const { written } = UTF8.encodeInto(value, strings.bytes.subarray(start + 2));
+    if (written > LONGEST_STRING) {
+      throw new RangeError(`${field} must fit in ${LONGEST_STRING} bytes, got ${written}`);
+    }
+    strings.view.setInt16(start, written);
+    strings.length = start + 2 + written;
+    this.#stringStarts.set(value, start);
+    return start;
   }
+}
 
-  /** Makes room for `length` more bytes, which may replace the buffer, and returns their start. */
-  #reserve(length: number): number {
-    const start = this.#length;
-    this.#length += length;
-    if (this.#length > this.#bytes.length) {
-      const larger = new Uint8Array(2 * this.#length);
-      larger.set(this.#bytes);
-      this.#bytes = larger;
-      this.#view = new DataView(larger.buffer);
+/** Room past the end, so that bytes can be copied four at a time. */
+const SLACK = 3;
+
+class GrowingBytes {
+  bytes = new Uint8Array(1024);
+  view = new DataView(this.bytes.buffer);
+  length = 0;
+
+  /** Adds `count` bytes to be filled in, and returns where they start. May replace both views. */
+  extend(count: number): number {
+    const start = this.length;
+    this.length += count;
+    if (this.length + SLACK > this.bytes.length) {
+      const larger = new Uint8Array(2 * this.length);
+      larger.set(this.bytes);
+      this.bytes = larger;
+      this.view = new DataView(larger.buffer);
     }
     return start;
   }
@@ -101,5 +123,12 @@ export class Writer {
 /** Refuses what would otherwise be iterated as something else, such as a lone topic name. */
 export function checkArray<T>(field: string, value: readonly T[]): readonly T[] {
   if (!Array.isArray(value)) throw mistyped(field, "an array", value);
+  return value;
+}
+
+/** A DataView would silently wrap, round or parse. */
+function checkInt32(field: string, value: number): number {
+  if (typeof value !== "number") throw mistyped(field, "a number", value);
+  if ((value | 0) !== value) throw new RangeError(`${field} must be an int32, got ${value}`);
   return value;
 }
