@@ -101,6 +101,7 @@ export class Consumption<Message> {
   /** A SyncGroup has succeeded. */
   assigned(assignment: Assignment): void {
     const revoked = this.#ownership.assign(assignment);
+    this.#offsets.lane.hurry();
     if (revoked.length === 0) return;
     void this.#drain(revoked).then(() => {
       for (const tenure of revoked) this.#ownership.end(tenure, "was revoked");
@@ -191,6 +192,8 @@ export class Consumption<Message> {
   /** Lets work in progress finish and commits it, in time to stay a member. */
   async #drain(tenures: Tenure<Message>[]): Promise<void> {
     const { settings, clock } = this.#context;
+    this.#fenceLane.hurry();
+    this.#offsets.lane.hurry();
     const within = (ms: number): number =>
       Math.min(ms, this.#ownership.lease.remainingMs(clock.now()) / 2);
     await this.#turns.until(() => !tenures.some((t) => t.busy), within(settings.drainTimeoutMs));

@@ -24,6 +24,12 @@ export class Lane {
     return this.#busy;
   }
 
+  /** Forgets past failures, when things have changed or time is short. */
+  hurry(): void {
+    this.#failures = 0;
+    this.#retryAt = -Infinity;
+  }
+
   /** Unless it must wait, calls `send`, which starts the requests that are due, if any. */
   run(send: () => (Promise<void> | undefined)[]): void {
     if (this.#busy || this.#context.clock.now() < this.#retryAt) return;

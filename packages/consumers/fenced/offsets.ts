@@ -13,7 +13,7 @@ export class Offsets<Message> {
   readonly #context: Context<Message>;
   readonly #ownership: Ownership<Message>;
   readonly #source: Source<Message>;
-  readonly #lane: Lane;
+  readonly lane: Lane;
   #commitAt = -Infinity;
   /** The broker has refused a fetch, because its offset is not in the log. */
   outOfRange = false;
@@ -22,14 +22,14 @@ export class Offsets<Message> {
     this.#context = context;
     this.#ownership = ownership;
     this.#source = source;
-    this.#lane = new Lane(context, (cause) => {
+    this.lane = new Lane(context, (cause) => {
       if (source.isRebalancing(cause)) return;
       context.report(new ConsumeError("kafka", "Could not read or commit offsets", { cause }));
     });
   }
 
   run(): void {
-    this.#lane.run(() => {
+    this.lane.run(() => {
       const ownership = this.#ownership;
       // The broker would refuse a commit in the middle of a join.
       if (!ownership.checkLease() || ownership.joining) return [];

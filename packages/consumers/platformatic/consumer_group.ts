@@ -23,6 +23,7 @@ export function watchConsumerGroup<Message>(
   consumption: Consumption<Message>,
 ): void {
   let partitions: TopicPartitions[] = [];
+  let reported = "";
   let sessionMs: Promise<number> | undefined;
   let replies: Promise<unknown> = Promise.resolve();
 
@@ -36,6 +37,7 @@ export function watchConsumerGroup<Message>(
     await consumption.handedOver();
     const sentAt = systemClock.now();
     const response = await send(request).catch((error) => {
+      reported = "";
       rejoinIfUnknown(error);
       return heedExpulsion(error, consumption);
     });
@@ -45,14 +47,13 @@ export function watchConsumerGroup<Message>(
     sessionMs ??= sessionTimeoutMs(client, connection).catch(() =>
       3 * response.heartbeatIntervalMs
     );
-    consumption.assigned({
-      memberId: response.memberId ?? sentId,
-      generation: response.memberEpoch,
-      followsLast: sentEpoch > 0,
-      partitions,
-      sentAt,
-      leaseMs: Math.min(await sessionMs, rebalanceMs),
-    });
+    const leaseMs = Math.min(await sessionMs, rebalanceMs);
+    const member = { memberId: response.memberId ?? sentId, generation: response.memberEpoch };
+    const followsLast = sentEpoch > 0;
+    const state = JSON.stringify([member, partitions]);
+    if (followsLast && state === reported) consumption.confirmed({ ...member, sentAt });
+    else consumption.assigned({ ...member, sentAt, partitions, leaseMs, followsLast });
+    reported = state;
     return response;
   }
 
@@ -94,5 +95,7 @@ async function sessionTimeoutMs(client: Consumer, connection: Connection): Promi
     describeConfigsV4.DescribeConfigsRequest,
     describeConfigsV4.DescribeConfigsResponse
   >(client, connection, "DescribeConfigs", [[resource], false, false]);
-  return Number(results[0].configs[0].value);
+  const timeoutMs = Number(results[0].configs[0]?.value);
+  if (timeoutMs > 0) return timeoutMs;
+  throw new Error("The broker did not tell the group's session timeout");
 }

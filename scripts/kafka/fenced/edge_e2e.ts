@@ -1,0 +1,106 @@
+// Groups that share the real Worker as their fence.
+import { assertEquals, assertGreaterOrEqual, assertStringIncludes } from "@std/assert";
+import type { AckOutcome, Delivery, Fencer } from "@fenceline/ack-fencing";
+import { FenceClient } from "@fenceline/ack-fencing/client";
+import { startWorker } from "../../edge/workerd.ts";
+import { until, withAdmin } from "../scenario.ts";
+import {
+  BOTH_CLIENTS,
+  CLASSIC_VARIANTS,
+  KIP_848,
+  PLATFORMATIC,
+  platformaticClient,
+  testEach,
+} from "./clients.ts";
+import { Group, pair, range } from "./group.ts";
+
+let worker: Awaited<ReturnType<typeof startWorker>>;
+Deno.test.beforeAll(async () => void (worker = await startWorker()));
+Deno.test.afterAll(() => worker.stop());
+
+async function fenceOf({ id: group }: Group, scope = "own ack"): Promise<FenceClient> {
+  return new FenceClient({ url: worker.url, group, token: await worker.token({ group, scope }) });
+}
+
+/** What a process that has crashed does with its grants. */
+function neverReleasing(fence: FenceClient): Fencer {
+  return Object.assign(fence, { release: () => Promise.resolve([]) });
+}
+
+async function ack(fence: FenceClient, delivery: Delivery): Promise<AckOutcome> {
+  const [{ outcome }] = await fence.acknowledge([JSON.parse(JSON.stringify(delivery))]);
+  return outcome;
+}
+
+async function rebalanceUntil(group: Group, generation: number): Promise<void> {
+  const client = platformaticClient({ ...group.member, strategy: "sticky" });
+  client.topics.track(group.topic);
+  while (client.generationId < generation) await client.joinGroup();
+  await client.close();
+}
+
+testEach(
+  "the owner takes over in a group that has started again",
+  BOTH_CLIENTS,
+  async (variant) => {
+    await using group = await Group.create(variant, 1, 4);
+    const fence = await fenceOf(group);
+    await rebalanceUntil(group, 38);
+    const old = group.join({ fence: neverReleasing(await fenceOf(group)), holds: () => true });
+    const { delivery } = await old.call(0, 0);
+    assertGreaterOrEqual(delivery.generation, 40);
+    await old.consumer.stop();
+    await withAdmin((admin) => admin.deleteGroups([group.id]));
+
+    const owner = group.join({ fence, holds: (offset) => offset === 0 });
+    const call = await owner.call(0, 0);
+    assertEquals((await fence.status()).partitions[0].groupGeneration, 1);
+    assertEquals(call.delivery, { ...delivery, generation: delivery.generation + 1 });
+    assertEquals(await ack(fence, delivery), "stale-generation");
+    assertEquals(await owner.finish(call), "accepted");
+    await group.untilCommitted([4]);
+  },
+);
+
+// kafkajs has no static members, and under KIP-848 the broker turns the second process away.
+const STATIC_VARIANTS = CLASSIC_VARIANTS.filter(({ client }) => client === PLATFORMATIC.client);
+
+testEach("a static member takes over from its old process", STATIC_VARIANTS, async (variant) => {
+  await using group = await Group.create(variant, 1, 4);
+  const fence = await fenceOf(group);
+  const options = { instanceId: "pod-0", holds: (offset: number) => offset === 2 };
+  const old = group.join({ ...options, fence: neverReleasing(await fenceOf(group)) });
+  const { delivery } = await old.call(0, 2);
+  await group.untilCommitted([2]);
+  const [before] = (await fence.status()).partitions;
+
+  const restarted = group.join({ ...options, fence });
+  const call = await restarted.call(0, 2);
+  assertEquals((await fence.status()).partitions[0].groupGeneration, before.groupGeneration);
+  assertEquals(await ack(fence, delivery), "stale-generation");
+  assertEquals(await restarted.finish(call), "accepted");
+  await group.untilCommitted([4]);
+  const failure = await until("the old process has stopped", () => old.failure);
+  assertStringIncludes(failure.message, "groupInstanceId");
+});
+
+testEach("remote workers ack at the edge", [...BOTH_CLIENTS, KIP_848], async (variant) => {
+  await using group = await Group.create(variant, 2, 4);
+  const workers = await fenceOf(group, "ack");
+  const first = group.join({ acks: "remote", fence: await fenceOf(group) });
+  await Promise.all([first.call(0, 3), first.call(1, 3)]);
+  for (const { offset, delivery } of first.calls) {
+    if (offset !== 2) assertEquals(await ack(workers, delivery), "accepted");
+  }
+  await group.untilCommitted([2, 2]);
+
+  const second = group.join({ acks: "remote", fence: await fenceOf(group) });
+  const moved = await second.onlyPartition();
+  await second.call(moved, 3);
+  assertEquals(await ack(workers, (await first.call(moved, 2)).delivery), "stale-generation");
+  assertEquals(await ack(workers, (await first.call(1 - moved, 2)).delivery), "accepted");
+  await group.untilCommitted(pair(moved, 2, 4));
+  for (const { delivery } of second.calls) assertEquals(await ack(workers, delivery), "accepted");
+  await group.untilCommitted([4, 4]);
+  assertEquals(second.offsets(moved), range(2, 4));
+});

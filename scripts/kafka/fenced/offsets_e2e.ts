@@ -1,0 +1,102 @@
+// Where a partition's reading starts, and how far its committed offset may go.
+import { assert, assertEquals, assertStringIncludes } from "@std/assert";
+import kafkajs from "kafkajs";
+import { kafkajsClient, uniqueName, withAdmin } from "../scenario.ts";
+import { BOTH_CLIENTS, KIP_848, testEach } from "./clients.ts";
+import { Group, range } from "./group.ts";
+
+const VARIANTS = [...BOTH_CLIENTS, KIP_848];
+
+testEach("a seek back over acked offsets handles them again", VARIANTS, async (variant) => {
+  await using group = await Group.create(variant, 1, 10);
+  const reader = group.join({ holds: (offset) => offset === 6 });
+  const first = await reader.call(0, 6);
+  first.finish();
+  await group.untilCommitted([10]);
+
+  reader.consumer.seek({ topic: group.topic, partition: 0, offset: "3" });
+  const again = await reader.call(0, 6, 2);
+  assert(again.delivery.messageId !== first.delivery.messageId);
+  assertEquals(await group.committed(), [10]);
+  assertEquals(await reader.finish(again), "accepted");
+  await group.produce(1);
+  await group.untilCommitted([11]);
+  assertEquals(reader.offsets(), [...range(0, 10), ...range(3, 11)]);
+});
+
+testEach("the commit stops at the first offset that is not acked", VARIANTS, async (variant) => {
+  await using group = await Group.create(variant, 1, 8);
+  const reader = group.join({ partitionConcurrency: 8, holds: (offset) => offset === 4 });
+  await reader.finish(await reader.call(0, 7));
+  await group.untilCommitted([4]);
+  await reader.finish(await reader.call(0, 4));
+  await group.untilCommitted([8]);
+});
+
+testEach("offsets that are never delivered do not block the commit", VARIANTS, async (variant) => {
+  await using group = await Group.create(variant, 1, 0);
+  const reader = group.join();
+  const producer = kafkajsClient().producer({
+    transactionalId: uniqueName("producer"),
+    createPartitioner: kafkajs.Partitioners.DefaultPartitioner,
+  });
+  await producer.connect();
+  for (const ending of ["commit", "abort", "commit"] as const) {
+    const transaction = await producer.transaction();
+    await transaction.send({ topic: group.topic, messages: [{ value: "a" }, { value: "b" }] });
+    await transaction[ending]();
+  }
+  await producer.disconnect();
+  await group.untilCommitted([8]);
+  assertEquals(reader.offsets(), [0, 1, 6, 7]);
+});
+
+testEach("a new group that starts at the end skips nothing later", VARIANTS, async (variant) => {
+  await using group = await Group.create(variant, 1, 3);
+  const first = group.join({ fromBeginning: false, commitIntervalMs: 600_000, holds: () => true });
+  await group.untilCommitted([3]);
+  await group.produce(2);
+  await first.call(0, 3);
+  await first.consumer.stop();
+
+  const second = group.join({ fromBeginning: false });
+  await group.untilCommitted([5]);
+  assertEquals(second.offsets(), [3, 4]);
+});
+
+testEach("after retention, reading goes on from the oldest message", VARIANTS, async (variant) => {
+  await using group = await Group.create(variant, 1, 10);
+  const first = group.join({ holds: (offset) => offset === 2 });
+  await group.untilCommitted([2]);
+  await first.consumer.stop();
+  const partitions = [{ partition: 0, offset: "6" }];
+  await withAdmin((admin) => admin.deleteTopicRecords({ topic: group.topic, partitions }));
+
+  const reader = group.join({ fromBeginning: false });
+  await group.untilCommitted([10]);
+  assertEquals(reader.offsets(), range(6, 10));
+  assertStringIncludes(reader.errors[0].message, "is not in the log: going on from 6");
+});
+
+testEach("a seek past the end hides no later message", VARIANTS, async (variant) => {
+  await using group = await Group.create(variant, 1, 3);
+  const reader = group.join({ fromBeginning: false });
+  await group.untilCommitted([3]);
+  reader.consumer.seek({ topic: group.topic, partition: 0, offset: 1_000 });
+  await reader.until("the offset is reported", () => reader.errors.length > 0);
+  await group.produce(2);
+  await group.untilCommitted([5]);
+  assertEquals(reader.offsets(), [3, 4]);
+});
+
+testEach("a handler that throws is reported and retried in order", VARIANTS, async (variant) => {
+  await using group = await Group.create(variant, 1, 4);
+  const reader = group.join({
+    handler({ message, attempt }) {
+      if (Number(message.offset) === 1 && attempt < 3) throw new Error("no database");
+    },
+  });
+  await group.untilCommitted([4]);
+  assertEquals(reader.offsets(), [0, 1, 1, 1, 2, 3]);
+  assertEquals(reader.errors.map(({ kind }) => kind), ["handler", "handler"]);
+});

@@ -1,0 +1,111 @@
+// What becomes of acks and commits while partitions change hands.
+import { assert, assertEquals, assertFalse, assertGreater } from "@std/assert";
+import { ALL_VARIANTS, testEach } from "./clients.ts";
+import { Group, pair, range } from "./group.ts";
+
+testEach(
+  "the old owner's late ack is refused, and rewinds nothing",
+  ALL_VARIANTS,
+  async (variant) => {
+    await using group = await Group.create(variant, 2, 10);
+    const old = group.join({ holds: (offset) => offset === 2 });
+    await group.untilCommitted([2, 2]);
+    const successor = group.join();
+    const moved = await successor.onlyPartition();
+    await group.untilCommitted(pair(moved, 10, 2));
+
+    const late = await old.call(moved, 2);
+    assert(late.signal.aborted);
+    assertEquals(await old.finish(late), "stale-generation");
+    await old.consumer.stop();
+    assertEquals((await group.committed())[moved], 10);
+    assertEquals(old.offsets(moved), [0, 1, 2]);
+    assertEquals(successor.offsets(moved), range(2, 10));
+  },
+);
+
+testEach(
+  "a regained partition accepts only its new delivery's ack",
+  ALL_VARIANTS,
+  async (variant) => {
+    await using group = await Group.create(variant, 2, 6);
+    const owner = group.join({ holds: (offset) => offset === 5 });
+    await group.untilCommitted([5, 5]);
+    const visitor = group.join({ holds: () => true });
+    const moved = await visitor.onlyPartition();
+    await visitor.consumer.stop();
+
+    const [first, second] = [await owner.call(moved, 5), await owner.call(moved, 5, 2)];
+    assertGreater(second.delivery.generation, first.delivery.generation);
+    assertEquals(await owner.finish(first), "stale-generation");
+    assertEquals(await group.committed(), [5, 5]);
+    assertEquals(await owner.finish(second), "accepted");
+    await group.untilCommitted(pair(moved, 6, 5));
+  },
+);
+
+testEach("an ack still counts on a partition that stayed put", ALL_VARIANTS, async (variant) => {
+  await using group = await Group.create(variant, 2, 8);
+  const owner = group.join({ holds: (offset) => offset === 5 });
+  await group.untilCommitted([5, 5]);
+  const kept = 1 - await group.join().onlyPartition();
+
+  const call = await owner.call(kept, 5);
+  assertFalse(call.signal.aborted);
+  assertEquals(await owner.finish(call), "accepted");
+  await group.produce(2);
+  await group.untilCommitted([10, 10]);
+  assertEquals(owner.offsets(kept), range(0, 10));
+  assertEquals(owner.errors, []);
+});
+
+testEach("a refused commit is retried, for kept partitions only", ALL_VARIANTS, async (variant) => {
+  await using group = await Group.create(variant, 2, 0);
+  let refusing = false;
+  let refusals = 0;
+  const sent: number[] = [];
+  const owner = group.join({
+    tamper(generation, partitions) {
+      if (refusing) refusals++;
+      else sent.push(...partitions);
+      return refusing ? generation + 1_000 : generation;
+    },
+  });
+  await group.untilCommitted([0, 0]);
+  refusing = true;
+  await group.produce(5);
+  await owner.until("all is acked", () => owner.calls.filter((call) => call.outcome).length === 10);
+  const moved = await group.join({ holds: () => true }).onlyPartition();
+  assertGreater(refusals, 0);
+  assertEquals(await group.committed(), [0, 0]);
+
+  sent.length = 0;
+  refusing = false;
+  await group.untilCommitted(pair(moved, 0, 5));
+  await owner.consumer.stop();
+  assertEquals(new Set(sent), new Set([1 - moved]));
+  assertEquals(owner.errors, []);
+});
+
+testEach("a busy group hands partitions over with no repeat", ALL_VARIANTS, async (variant) => {
+  // Far more than `maxOpen`, so the first member hears of the rebalance while its fetching is paused.
+  await using group = await Group.create(variant, 2, 2_000);
+  let slow = true;
+  const options = {
+    drainTimeoutMs: 20_000,
+    commitIntervalMs: 600_000,
+    maxOpen: 100,
+    handler: () => slow && new Promise((resolve) => setTimeout(resolve, 50)),
+  };
+  const first = group.join(options);
+  await first.call(0, 1);
+  const second = group.join(options);
+  const moved = await second.onlyPartition();
+  slow = false;
+  await Promise.all([first.call(1 - moved, 1_999), second.call(moved, 1_999)]);
+  await group[Symbol.asyncDispose]();
+
+  assertEquals([...first.offsets(moved), ...second.offsets(moved)], range(0, 2_000));
+  assertEquals(first.offsets(1 - moved), range(0, 2_000));
+  assertEquals(await group.committed(), [2_000, 2_000]);
+});
