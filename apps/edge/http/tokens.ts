@@ -1,5 +1,4 @@
 import { sign, verify } from "hono/jwt";
-import { JwtTokenExpired, JwtTokenNotBefore } from "hono/utils/jwt/types";
 import * as v from "valibot";
 import type { Env } from "../bindings.ts";
 import { BoundedCache } from "./bounded_cache.ts";
@@ -13,7 +12,12 @@ export const SHORTEST_SECRET_BYTES = 32;
 
 const CACHED_TOKENS_LENGTH = 500_000;
 
-const TokenClaims = v.object({ group: v.string(), scope: v.string(), exp: v.number() });
+const TokenClaims = v.object({
+  group: v.string(),
+  scope: v.string(),
+  exp: v.number(),
+  nbf: v.optional(v.number()),
+});
 
 /** A group's name or `*`, scopes separated by spaces, and the expiry in seconds since 1970. */
 export type TokenClaims = v.InferOutput<typeof TokenClaims>;
@@ -75,19 +79,18 @@ export class Authenticator {
 
 /** Gives nothing if this secret did not sign the token. */
 async function readClaims(token: string, secret: string): Promise<TokenClaims | undefined> {
-  let payload: unknown;
-  try {
-    // `iat` is not checked: a minter's clock that runs a second fast would spoil every new token.
-    payload = await verify(token, await keyFrom(secret), { alg: "HS256", iat: false });
-  } catch (error) {
-    // Hono's messages quote the token, so they go no further.
-    if (error instanceof JwtTokenExpired) throw unauthorized("the token has expired");
-    if (error instanceof JwtTokenNotBefore) throw unauthorized("the token is not valid yet");
-    return undefined;
+  // Hono would check times before the signature, and its errors quote the token.
+  const options = { alg: "HS256", exp: false, nbf: false, iat: false } as const;
+  const payload = await verify(token, await keyFrom(secret), options).catch(() => undefined);
+  if (!payload) return undefined;
+
+  const { success, output: claims, issues } = v.safeParse(TokenClaims, payload);
+  if (!success) {
+    throw unauthorized(`the token's "${v.getDotPath(issues[0])}" claim is missing or malformed`);
   }
-  const { success, output, issues } = v.safeParse(TokenClaims, payload);
-  if (success) return output;
-  throw unauthorized(`the token's "${v.getDotPath(issues[0])}" claim is missing or malformed`);
+  if (!isUnexpired(claims)) throw unauthorized("the token has expired");
+  if (Date.now() < (claims.nbf ?? 0) * 1000) throw unauthorized("the token is not valid yet");
+  return claims;
 }
 
 function isUnexpired({ exp }: TokenClaims): boolean {

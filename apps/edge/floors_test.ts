@@ -1,0 +1,83 @@
+import { assert, assertEquals, assertFalse, assertLessOrEqual } from "@std/assert";
+import { stub } from "@std/testing/mock";
+import { claimOf, delivery, grant } from "../../packages/ack-fencing/testing/scenarios.ts";
+import { encodeFloors, Floors, LONGEST_FLOORS } from "./floors.ts";
+import { LocalEdge } from "./testing/local_edge.ts";
+
+/** Partition 0 has moved to generation 2, 1 has stayed put, 2 is released, and KV knows. */
+async function rebalancedEdge(): Promise<LocalEdge> {
+  const edge = new LocalEdge();
+  await edge.post("claims", claimOf("a", 1, [0, 1, 2]));
+  await edge.post("claims", claimOf("b", 2));
+  await edge.post("releases", { grants: [grant(1, 2)] });
+  await edge.post("deliveries", { deliveries: [delivery(2, "m"), delivery(1, "m", 1)] });
+  await edge.runAlarm();
+  edge.calls.length = 0;
+  return edge;
+}
+
+const MIXED = {
+  acks: [delivery(1, "m"), delivery(2, "m"), delivery(1, "m", 2), delivery(1, "m", 1)],
+};
+const MIXED_OUTCOMES = ["stale-generation", "accepted", "stale-generation", "accepted"];
+
+Deno.test("a batch that KV wholly refuses reaches no object", async () => {
+  const edge = await rebalancedEdge();
+  for (const route of ["acks", "acks/validate"]) {
+    const { body } = await edge.post(route, { acks: [delivery(1, "m"), delivery(1, "m", 2)] });
+    assertEquals(body, {
+      results: Array(2).fill({ outcome: "stale-generation" }),
+      refusedAtEdge: 2,
+    });
+  }
+  assertFalse(edge.calls.includes("object"));
+});
+
+Deno.test("in a mixed batch, KV refuses some and the object answers the rest, in order", async () => {
+  const { body } = await (await rebalancedEdge()).post("acks", MIXED);
+  assertEquals(body, { results: MIXED_OUTCOMES.map((outcome) => ({ outcome })), refusedAtEdge: 2 });
+});
+
+Deno.test("the answers are the same when KV is empty, old, corrupt, failing or silent", async () => {
+  const old = encodeFloors([{ ...grant(1), memberId: "a", groupGeneration: 1, open: 0 }]);
+  const reads = [
+    ...[null, old, "", "{}", "[1]"].map((value) => () => Promise.resolve(value)),
+    () => Promise.reject(new Error("KV GET failed: 500")),
+    () => new Promise<never>(() => {}),
+  ];
+  for (const read of reads) {
+    const edge = await rebalancedEdge();
+    edge.env.GENERATIONS.get = read;
+    assertEquals(await edge.outcomes("acks", MIXED), MIXED_OUTCOMES);
+  }
+});
+
+Deno.test("one KV read serves a second of acks", async () => {
+  const edge = await rebalancedEdge();
+  let now = 0;
+  using _clock = stub(Date, "now", () => now);
+  for (now = 0; now <= 2000; now += 250) await edge.post("acks", { acks: [delivery(1, "m")] });
+  assertEquals(edge.calls, ["kv.get", "kv.get", "kv.get"]);
+});
+
+Deno.test("a recreated object never meets its predecessor's floors", async () => {
+  const edge = new LocalEdge();
+  edge.objectId = "second";
+  edge.restart();
+  for (const [key, value] of (await rebalancedEdge()).kv) edge.kv.set(key, value);
+  await edge.post("claims", claimOf("a", 1));
+  await edge.post("deliveries", { deliveries: [delivery(1, "m")] });
+  assertEquals(await edge.outcomes("acks", { acks: [delivery(1, "m")] }), ["accepted"]);
+});
+
+Deno.test("floors too long for one value are cut short, and the rest refuse nothing", () => {
+  const owner = { memberId: "a", groupGeneration: 5, open: 0 };
+  const partitions = Array.from(
+    { length: 5000 },
+    (_, i) => ({ ...grant(5), ...owner, topic: `${i}`.padStart(255, "\0") }),
+  );
+  const encoded = encodeFloors(partitions);
+  assertLessOrEqual(encoded.length, LONGEST_FLOORS);
+  assert(new Floors(encoded).hasEnded({ ...partitions[0], generation: 4 }));
+  assertFalse(new Floors(encoded).hasEnded({ ...partitions[4999], generation: 4 }));
+});

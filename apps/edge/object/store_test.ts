@@ -1,0 +1,131 @@
+import { assertEquals, assertGreater, assertLess, assertStringIncludes } from "@std/assert";
+import {
+  AWKWARD_TEXTS,
+  claimOf,
+  delivery,
+  grant,
+  numbered,
+} from "../../../packages/ack-fencing/testing/scenarios.ts";
+import { LocalEdge } from "../testing/local_edge.ts";
+
+function select(edge: LocalEdge, query: string): number {
+  return Object.values(edge.storage.database.prepare(query).get()!)[0] as number;
+}
+
+/** Some 2.5 MB of ids, mostly in characters of three bytes. */
+function longest(start: number): unknown[] {
+  return numbered(start, 3300).map((item) => ({
+    ...item,
+    messageId: item.messageId.padEnd(256, "界"),
+  }));
+}
+
+async function claimedEdge(): Promise<LocalEdge> {
+  const edge = new LocalEdge();
+  await edge.post("claims", claimOf("a", 1));
+  return edge;
+}
+
+Deno.test("a group stored in format 1 opens as it was left", async () => {
+  const edge = new LocalEdge();
+  edge.storage.database.exec(
+    Deno.readTextFileSync(new URL("fixtures/format_1.sql", import.meta.url)),
+  );
+  assertEquals((await edge.request("/v1/groups/g")).body, {
+    open: 3,
+    partitions: [
+      { ...grant(41, 0), memberId: "new", groupGeneration: 1, open: 2 },
+      { ...grant(40, 1), memberId: null, groupGeneration: 40, open: 0 },
+      { ...grant(41, 2), memberId: "third", groupGeneration: 2, open: 0 },
+      { ...grant(2, 3), memberId: "third", groupGeneration: 2, open: 1 },
+      { ...grant(40, 4), memberId: null, groupGeneration: 40, open: 0 },
+    ],
+  });
+  assertEquals((await edge.post("pending", { grants: [grant(41), grant(2, 3)] })).body.results, [
+    { outcome: "held", messageIds: ["open \ud800\0é", "open later"] },
+    { outcome: "held", messageIds: ["界"] },
+  ]);
+  const acks = ["settled", "settled later", "from an old epoch"].map((id) => delivery(41, id));
+  assertEquals(await edge.outcomes("acks", { acks }), [
+    "duplicate",
+    "duplicate",
+    "unknown-message",
+  ]);
+  const retry = { memberId: "new", groupGeneration: 1, grants: [grant(40)] };
+  assertEquals(await edge.outcomes("takeovers", retry), ["granted"]);
+});
+
+Deno.test("a group in an unknown format is left alone, and the log says why", async () => {
+  const edge = await claimedEdge();
+  edge.storage.database.exec("UPDATE meta SET format = 2");
+  edge.restart();
+  const before = select(edge, "SELECT total_changes()");
+  assertEquals((await edge.post("claims", claimOf("b", 2))).status, 503);
+  assertStringIncludes(edge.logs[0].error as string, "stored in format 2");
+  assertEquals(select(edge, "SELECT total_changes()"), before);
+});
+
+Deno.test("ids are the same text after a restart, from the journal and from a snapshot", async () => {
+  const edge = await claimedEdge();
+  const items = AWKWARD_TEXTS.map((id) => delivery(1, id));
+  await edge.post("deliveries", { deliveries: items });
+  // The first fits the journal, in two rows split inside a character. The second makes a snapshot.
+  for (const [start, epoch] of [[0, 1], [10_000, 2]]) {
+    await edge.post("deliveries", { deliveries: longest(start) });
+    assertEquals(select(edge, "SELECT epoch FROM meta"), epoch);
+    edge.restart();
+    const outcomes = await edge.outcomes("acks/validate", { acks: [...items, ...longest(start)] });
+    assertEquals(new Set(outcomes), new Set(["valid"]));
+  }
+});
+
+Deno.test("a request whose write fails at any statement leaves nothing behind", async () => {
+  const edge = await claimedEdge();
+  for (const start of [0, 10_000]) {
+    const items = longest(start);
+    let failures = 0;
+    for (;; failures++) {
+      let writes = 0;
+      edge.storage.beforeQuery = (query) => {
+        if (!query.startsWith("SELECT") && writes++ === failures) throw new Error("SQLITE_FULL");
+      };
+      if ((await edge.post("deliveries", { deliveries: items })).status === 200) break;
+      assertEquals(await edge.outcomes("acks/validate", { acks: [items[0]] }), ["unknown-message"]);
+    }
+    assertGreater(failures, 1);
+    edge.restart();
+    assertEquals(await edge.outcomes("acks/validate", { acks: [items.at(-1)] }), ["valid"]);
+  }
+});
+
+Deno.test("a request that changes nothing writes nothing, not even a table", async () => {
+  const edge = new LocalEdge();
+  await edge.post("acks", { acks: [delivery(1, "m")] });
+  await edge.request("/v1/groups/g");
+  assertEquals(select(edge, "SELECT count(*) FROM sqlite_master"), 0);
+
+  await edge.post("claims", claimOf("a", 1));
+  await edge.post("deliveries", { deliveries: [delivery(1, "m")] });
+  const before = select(edge, "SELECT total_changes()");
+  await edge.post("claims", claimOf("a", 1));
+  await edge.post("deliveries", { deliveries: [delivery(1, "m")] });
+  await edge.post("acks/validate", { acks: [delivery(1, "m")] });
+  await edge.post("acks", { acks: [delivery(2, "m")] });
+  assertEquals(select(edge, "SELECT total_changes()"), before);
+});
+
+Deno.test("a steady load writes about a row a request, and storage stays bounded", async () => {
+  const edge = await claimedEdge();
+  const bytes = () =>
+    select(edge, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size");
+  const rounds = 360;
+  for (let round = 0; round < rounds; round++) {
+    const items = numbered(1e15 + round * 1000, 1000);
+    await edge.post("deliveries", { deliveries: items });
+    if (round % 120 === 119) edge.restart();
+    assertEquals(new Set(await edge.outcomes("acks", { acks: items })), new Set(["accepted"]));
+  }
+  assertGreater(select(edge, "SELECT epoch FROM meta"), 3);
+  assertLess(select(edge, "SELECT total_changes()") / (2 * rounds), 1.5);
+  assertLess(bytes(), 7_000_000, "the journal's slack and two snapshots, after 15 MB of commands");
+});
