@@ -1,0 +1,89 @@
+import { setImmediate } from "node:timers/promises";
+
+interface Event {
+  time: number;
+  /** Undefined once cancelled. If it gives a promise, time stands still until that settles. */
+  run: (() => void | Promise<void>) | undefined;
+}
+
+const START = Date.UTC(2030, 0, 1);
+
+/**
+ * Virtual time. It runs one event, and every promise that the event wakes, before the next, so the
+ * order of all things follows from the order in which they were scheduled.
+ */
+export class Clock {
+  now = START;
+  /** The latest first, so that the next is at the end. */
+  readonly #events: Event[] = [];
+  #failure: { error: unknown } | undefined;
+
+  get elapsedMs(): number {
+    return this.now - START;
+  }
+
+  after(ms: number, run: Event["run"]): Event {
+    const event = { time: this.now + Math.ceil(ms), run };
+    let index = this.#events.length;
+    while (index > 0 && this.#events[index - 1].time <= event.time) index--;
+    this.#events.splice(index, 0, event);
+    return event;
+  }
+
+  sleep(ms: number): Promise<void> {
+    return new Promise((resolve) => this.after(ms, () => resolve()));
+  }
+
+  /** Lets an actor run on by itself. If it throws, so does `run`. */
+  spawn(actor: Promise<unknown>): void {
+    actor.catch((error) => this.fail(error));
+  }
+
+  /** Ends the run. Throwing is not enough where the code under test would catch it. */
+  fail(error: unknown): void {
+    this.#failure ??= { error };
+  }
+
+  /** Runs `main` in virtual time, with the globals that the code under test reads replaced. */
+  async run(random: () => number, main: () => Promise<void>): Promise<void> {
+    using globals = new DisposableStack();
+    globals.use(replace(Math, { random }));
+    globals.use(replace(Date, { now: () => this.now }));
+    globals.use(replace(globalThis, {
+      setTimeout: (run: () => void, ms = 0) => this.after(ms, () => void run()),
+      clearTimeout: (event?: Event) => event && (event.run = undefined),
+    }));
+    for (const name of ["importKey", "sign", "verify"] as const) {
+      const real = crypto.subtle[name].bind(crypto.subtle) as (...args: unknown[]) => unknown;
+      const inTurn = (...args: unknown[]): Promise<unknown> => this.#inTurn(() => real(...args));
+      globals.use(replace(crypto.subtle, { [name]: inTurn }));
+    }
+
+    let finished = false;
+    this.spawn(main().then(() => finished = true));
+    while (!finished && !this.#failure) {
+      const event = this.#events.pop();
+      if (!event) throw new Error("everything is waiting, and nothing is due");
+      if (!event.run) continue;
+      this.now = event.time;
+      const working = event.run();
+      if (working) await working;
+      await setImmediate();
+    }
+    if (this.#failure) throw this.#failure.error;
+  }
+
+  /** WebCrypto works on other threads, which would finish in any order. */
+  #inTurn(work: () => unknown): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      this.after(0, () => Promise.resolve().then(work).then(resolve, reject));
+    });
+  }
+}
+
+/** Replaces an object's properties until the result is disposed of. */
+export function replace(target: object, replacements: object): Disposable {
+  const originals = Object.keys(replacements).map((key) => [key, Reflect.get(target, key)]);
+  Object.assign(target, replacements);
+  return { [Symbol.dispose]: () => void Object.assign(target, Object.fromEntries(originals)) };
+}

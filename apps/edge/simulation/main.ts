@@ -1,0 +1,50 @@
+// Runs the simulation on one seed after another, or replays one.
+import { runScript } from "../../../scripts/command.ts";
+import { readFlags } from "../../../scripts/edge/flags.ts";
+import { simulate } from "./simulate.ts";
+
+const OPERATIONS_A_SEED = 20_000;
+
+const USAGE = `Usage: deno task simulate [--operations N] [--seed N]
+
+Drives the real Worker, object and client through faults in virtual time, and checks every answer.
+An operation is one call to FenceClient. Each ${OPERATIONS_A_SEED} of them are a run with the next seed.
+
+  --operations N  how many in all (default: 1000000, or one run's worth with --seed)
+  --seed N        the first run's seed, which replays it exactly (default: a random one)`;
+
+async function main(): Promise<void> {
+  const flags = readFlags(USAGE, { operations: { type: "string" }, seed: { type: "string" } });
+  const firstSeed = wholeNumber("seed", flags.seed, 0) ?? Math.floor(Math.random() * 1e9);
+  const operations = wholeNumber("operations", flags.operations, 1) ??
+    (flags.seed === undefined ? 1_000_000 : OPERATIONS_A_SEED);
+
+  const totals = new Map<string, number>();
+  for (let run = 0; run * OPERATIONS_A_SEED < operations; run++) {
+    const seed = firstSeed + run;
+    const share = Math.min(OPERATIONS_A_SEED, operations - run * OPERATIONS_A_SEED);
+    const { digest, virtualMs, counts } = await simulate(seed, share).catch((error) => {
+      const replay = `deno task simulate --seed ${seed} --operations ${share}`;
+      const what = error.name === "Violation" ? error.message : error.stack;
+      throw new Error(`${what}\n\nTo replay it: ${replay}`);
+    });
+    const minutes = Math.round(virtualMs / 60_000);
+    console.log(`seed ${seed}: ${minutes} virtual minutes, digest ${digest}`);
+    for (const [what, count] of counts) totals.set(what, (totals.get(what) ?? 0) + count);
+  }
+
+  console.log();
+  for (const what of [...totals.keys()].sort((a, b) => a.localeCompare(b, "en"))) {
+    console.log(`${totals.get(what)!.toLocaleString("en").padStart(11)}  ${what}`);
+  }
+  console.log("\nNo rule was broken.");
+}
+
+function wholeNumber(flag: string, text: string | undefined, least: number): number | undefined {
+  if (text === undefined) return undefined;
+  const digits = text.replace(/[_,]/g, "");
+  if (/^\d{1,15}$/.test(digits) && Number(digits) >= least) return Number(digits);
+  throw new Error(`--${flag} must be a whole number from ${least} up, got "${text}"`);
+}
+
+await runScript(main);

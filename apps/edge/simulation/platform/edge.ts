@@ -1,0 +1,132 @@
+import { Buffer } from "node:buffer";
+import { createHash } from "node:crypto";
+import type { Env, KeyValueStore, ObjectNamespace } from "../../bindings.ts";
+import { floorsKey } from "../../floors.ts";
+import type { Call } from "../checks/model.ts";
+import { Referee, type Visit } from "../checks/referee.ts";
+import { violate, type World } from "../world.ts";
+import { Kv, LOCATIONS } from "./kv.ts";
+import { type ObjectFactory, ObjectHost } from "./object_host.ts";
+
+export const SECRET = "a secret for the simulation alone";
+
+export interface Worker {
+  fetch(request: Request, env: Env): Response | Promise<Response>;
+}
+
+/** The code under test. */
+export interface Parts {
+  createWorker(): Worker;
+  createObject: ObjectFactory;
+}
+
+export interface Reply {
+  status: number;
+  headers: Headers;
+  text: string;
+  /** To be called if it reaches the client whole. */
+  onReceived(): void;
+}
+
+/** One group's object, and who watches it. */
+export interface Site {
+  host: ObjectHost;
+  referee: Referee;
+  kvKey: string;
+}
+
+/** An expired token, an overloaded object, and one that did not answer. */
+const EXCUSABLE_STATUSES = [401, 429, 503];
+
+/** Cloudflare: a Worker in each location, the groups' objects, and KV between them. */
+export class Edge implements Disposable {
+  readonly kv: Kv;
+  readonly #world: World;
+  readonly #parts: Parts;
+  readonly #locations: { worker: Worker; kv: KeyValueStore }[];
+  readonly #sites = new Map<string, Site>();
+  readonly #history = createHash("sha256");
+
+  constructor(world: World, parts: Parts) {
+    this.#world = world;
+    this.#parts = parts;
+    this.kv = new Kv(world);
+    this.#locations = Array.from({ length: LOCATIONS }, (_, location) => (
+      { worker: parts.createWorker(), kv: this.kv.bindingAt(location) }
+    ));
+  }
+
+  /** A digest of every answer so far, and when it was given. */
+  get digest(): string {
+    return this.#history.copy().digest("hex").slice(0, 16);
+  }
+
+  site(group: string): Site {
+    return this.#sites.get(group) ?? this.#addSite(group);
+  }
+
+  async serve(location: number, url: string, init: RequestInit): Promise<Reply> {
+    const { clock, faults } = this.#world;
+    const place = this.#locations[location];
+    if (faults.strikes("Worker recycled")) place.worker = this.#parts.createWorker();
+
+    const { method, headers, body } = init as RequestInit & { body?: string };
+    const [, group, route] = /\/v1\/groups\/([^/]+)\/?(.*)/.exec(url)!;
+    const { referee } = this.site(decodeURIComponent(group));
+    const visit = referee.arrived({ route, body: body && JSON.parse(body) } as Call);
+    const request = new Request(url, { method, headers, body });
+    if (body) request.headers.set("content-length", `${Buffer.byteLength(body)}`);
+    const GROUPS = this.#namespaceFor(() => referee.committed(visit));
+    const env = { FENCE_SECRET: SECRET, GENERATIONS: place.kv, GROUPS };
+
+    const response = await place.worker.fetch(request, env);
+    const { status } = response;
+    const text = await response.text();
+    faults.count("requests");
+    this.#history.update(`${clock.now} ${text}`);
+    this.#judge(referee, visit, status, text);
+    const onReceived = (): void => status === 200 ? referee.received(visit) : undefined;
+    return { status, headers: response.headers, text, onReceived };
+  }
+
+  [Symbol.dispose](): void {
+    for (const { host } of this.#sites.values()) host[Symbol.dispose]();
+  }
+
+  #judge(referee: Referee, visit: Visit, status: number, text: string): void {
+    if (status === 200) referee.answered(visit, JSON.parse(text));
+    else if (EXCUSABLE_STATUSES.includes(status)) this.#world.faults.count(`HTTP ${status}`);
+    else violate(this.#world, "the Worker rejected a good request", { ...visit.call, text });
+  }
+
+  /** An object's id is its group's name. */
+  #namespaceFor(onCommit: () => void): ObjectNamespace {
+    const { clock, random, faults } = this.#world;
+    const send = async (id: string, request: Request): Promise<Response> => {
+      await clock.sleep(random.between(1, 30));
+      if (faults.strikes("object unreachable")) throw new Error("Network connection lost");
+      if (faults.strikes("object overloaded")) {
+        throw Object.assign(new Error("the Durable Object is overloaded"), { overloaded: true });
+      }
+      const response = await this.site(id).host.fetch(request, onCommit);
+      await clock.sleep(random.between(1, 30));
+      if (faults.strikes("object's reply lost")) throw new Error("Network connection lost");
+      return response;
+    };
+    return {
+      idFromName: (name) => name,
+      get: (id) => ({ fetch: (url, init) => send(`${id}`, new Request(url, init)) }),
+    };
+  }
+
+  #addSite(group: string): Site {
+    const referee = new Referee(this.#world);
+    const host = new ObjectHost(this.#world, group, this.#parts.createObject, (key, value) => {
+      referee.published(value);
+      return this.kv.put(key, value);
+    });
+    const site = { host, referee, kvKey: floorsKey(group) };
+    this.#sites.set(group, site);
+    return site;
+  }
+}

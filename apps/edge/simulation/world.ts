@@ -1,0 +1,27 @@
+import type { Random } from "../../../scripts/random.ts";
+import type { Clock } from "./clock.ts";
+import type { Faults } from "./faults.ts";
+
+/** What every part of one run shares: its only sources of time, chance and trouble. */
+export interface World {
+  clock: Clock;
+  random: Random;
+  faults: Faults;
+}
+
+/** No request, reply, KV value or stalled process is held back longer than this. */
+export const LONGEST_DELAY_MS = 120_000;
+
+/** A long delay. Most are a few seconds, so that they end amid the change that they straddle. */
+export function longDelay({ random }: World): number {
+  return LONGEST_DELAY_MS * random.fraction() ** 3;
+}
+
+/** The system under test broke a rule. */
+export class Violation extends Error {
+  override name = "Violation";
+}
+
+export function violate({ clock }: World, rule: string, evidence: unknown): void {
+  clock.fail(new Violation(`${rule}, at ${clock.elapsedMs} ms: ${JSON.stringify(evidence)}`));
+}
