@@ -22,9 +22,12 @@ export interface JavaProcess {
 export function runJava(file: string, args: string[]): JavaProcess {
   const source = join(import.meta.dirname!, file);
   const child = spawn("java", [...JVM_OPTIONS, "-cp", kafkaClasspath(), source, ...args], {
-    stdio: ["pipe", "pipe", "inherit"],
     timeout: LIFETIME_MS,
     killSignal: "SIGKILL",
+  });
+  createInterface({ input: child.stderr }).on("line", (line) => {
+    // Kafka's logging is off for want of a logger, and says so at every start.
+    if (!line.startsWith("SLF4J:")) console.error(line);
   });
   const closed = once(child, "close");
   return {
