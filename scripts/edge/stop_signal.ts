@@ -1,4 +1,6 @@
 import { constants } from "node:os";
+import process from "node:process";
+import { capture } from "../command.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
@@ -14,9 +16,22 @@ export async function withStopSignal(body: (stop: AbortSignal) => Promise<void>)
       controller.abort();
     });
   }
+  if (Deno.env.get("npm_command") === "exec") stopWithNpx().catch(() => {}); // There may be no ps.
   try {
     await body(controller.signal);
   } catch (error) {
     if (!controller.signal.aborted) throw error;
   }
+}
+
+/** npx runs `deno task` through a shell, which dies of a signal without passing it on. */
+async function stopWithNpx(): Promise<void> {
+  const shell = Number(await capture("ps", ["-o", "ppid=", "-p", `${Deno.ppid}`]));
+  Deno.unrefTimer(setInterval(() => {
+    try {
+      process.kill(shell, 0);
+    } catch (error) {
+      if ((error as { code?: string }).code === "ESRCH") Deno.kill(Deno.pid, "SIGTERM");
+    }
+  }, 250));
 }
