@@ -15,8 +15,13 @@ export function writeJson(path: string, value: unknown): void {
   writeText(path, `${JSON.stringify(value, null, 2)}\n`);
 }
 
-/** A new folder that is removed with its contents when the `using` scope ends. */
-export function temporaryFolder(parent?: string): Disposable & { path: string } {
-  const path = Deno.makeTempDirSync({ dir: parent, prefix: "fenceline-" });
+/** A folder that is removed with its contents when its `using` scope ends. */
+export type TemporaryFolder = Disposable & { path: string };
+
+export function temporaryFolder(parent?: string): TemporaryFolder {
+  return removedAtScopeEnd(Deno.makeTempDirSync({ dir: parent, prefix: "fenceline-" }));
+}
+
+export function removedAtScopeEnd(path: string): TemporaryFolder {
   return { path, [Symbol.dispose]: (): void => Deno.removeSync(path, { recursive: true }) };
 }

@@ -1,42 +1,41 @@
 // `deno task release`: publishes every package to JSR and npm. See docs/releasing.md.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { parseArgs } from "node:util";
 import { capture, runScript } from "../command.ts";
-import { readJson, temporaryFolder } from "../files.ts";
+import { readFlags } from "../edge/flags.ts";
+import { readJson } from "../files.ts";
 import { ROOT } from "../paths.ts";
 import { type Tarball, writeTarballs } from "./build.ts";
 import { type Package, readPackages } from "./packages.ts";
 import { objections } from "./plan.ts";
 import { checkForJsr, isOnNpm, publishToJsr, publishToNpm } from "./registries.ts";
-import { DESTINATION_OPTIONS, parseDestination } from "./rewrite.ts";
+import { DESTINATION_OPTIONS, DESTINATION_USAGE, parseDestination } from "./rewrite.ts";
 import { stage } from "./stage.ts";
 
-const USAGE =
-  "usage: deno task release [--dry-run] [--scope NAME] [--repository URL] [--expect-version X.Y.Z]";
+const USAGE = `Usage: deno task release [OPTIONS]
+
+Publishes every package to JSR and npm, and skips those that are already out.
+
+  --dry-run               make every check, and publish nothing
+  --expect-version X.Y.Z  refuse any other version
+${DESTINATION_USAGE}`;
 
 await runScript(async () => {
-  const { values } = parseArgs({
-    args: Deno.args,
-    options: {
-      ...DESTINATION_OPTIONS,
-      "dry-run": { type: "boolean" },
-      "expect-version": { type: "string" },
-      help: { type: "boolean", short: "h" },
-    },
+  const flags = readFlags(USAGE, {
+    ...DESTINATION_OPTIONS,
+    "dry-run": { type: "boolean" },
+    "expect-version": { type: "string" },
   });
-  if (values.help) return console.log(USAGE);
-  const destination = parseDestination(values);
-  await refuseUnfitCheckout(values["expect-version"]);
+  const destination = parseDestination(flags);
+  await refuseUnfitCheckout(flags["expect-version"]);
 
   // A published version is final, so whatever can fail here does so before the first upload.
-  using workspace = temporaryFolder();
-  stage(workspace.path, await git("ls-files"), destination);
+  using workspace = stage(await git("ls-files"), destination);
   await checkForJsr(workspace.path);
   const tarballs = await writeTarballs(workspace.path, destination);
   const notOnNpm = await missingFromNpm(tarballs);
 
-  if (values["dry-run"]) {
+  if (flags["dry-run"]) {
     console.log(`JSR: would publish, unless already out, ${list(tarballs)}`);
     console.log(`npm: would publish ${list(notOnNpm)}`);
     return console.log("Dry run: nothing was published.");

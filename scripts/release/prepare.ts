@@ -3,7 +3,6 @@ import { globSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { checkoutFiles } from "../checkout.ts";
 import { runScript } from "../command.ts";
-import { temporaryFolder } from "../files.ts";
 import { compile, DIST } from "./build.ts";
 import { readPackages } from "./packages.ts";
 import { rescope, SOURCE_SCOPE } from "./rewrite.ts";
@@ -13,8 +12,7 @@ const NAME = "fenceline";
 const OUTPUT = join(DIST, NAME);
 
 await runScript(async () => {
-  using workspace = temporaryFolder();
-  stage(workspace.path, checkoutFiles(), { scope: SOURCE_SCOPE });
+  using workspace = stage(checkoutFiles(), { scope: SOURCE_SCOPE });
 
   rmSync(OUTPUT, { recursive: true, force: true });
   for (const pkg of readPackages(workspace.path)) {

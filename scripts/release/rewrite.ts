@@ -13,11 +13,15 @@ export interface Destination {
   repository?: string;
 }
 
-/** The command-line options that make a destination, for `parseArgs`. */
+/** The command-line options that make a destination. */
 export const DESTINATION_OPTIONS = {
   scope: { type: "string" },
   repository: { type: "string" },
 } as const;
+
+export const DESTINATION_USAGE = `\
+  --scope NAME            the scope to name the packages under (default: ${SOURCE_SCOPE})
+  --repository URL        the repository's web address, for manifests and links in READMEs`;
 
 export function parseDestination(
   { scope = SOURCE_SCOPE, repository }: Partial<Destination>,

@@ -1,6 +1,6 @@
 // What the rehearsals run on, fetched on first use so that no other task pays for it.
 import { createHash } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { capture } from "../../command.ts";
 import { writeJson, writeText } from "../../files.ts";
@@ -26,8 +26,16 @@ export const TSC: string = join(MODULES, "typescript/bin/tsc");
 export const TSC_5: string = join(MODULES, "typescript-5/bin/tsc");
 export const VERDACCIO: string = join(MODULES, "verdaccio");
 
-const COMPLETE = join(HOME, "complete");
-if (!existsSync(COMPLETE)) {
+await fetchOnce();
+
+async function fetchOnce(): Promise<void> {
+  // Test files run side by side.
+  mkdirSync(HOME, { recursive: true });
+  using lock = Deno.openSync(join(HOME, "lock"), { create: true, write: true });
+  await lock.lock(true);
+  const complete = join(HOME, "complete");
+  if (existsSync(complete)) return;
+
   for (const [name, spec] of Object.entries(FROM_CONDA_FORGE)) {
     const channel = ["--override-channels", "-c", "conda-forge"];
     await capture("micromamba", ["create", "-y", "-p", join(HOME, name), ...channel, spec]);
@@ -37,5 +45,5 @@ if (!existsSync(COMPLETE)) {
     cwd: HOME,
     env: { PATH: [join(HOME, "current/bin"), Deno.env.get("PATH")].join(delimiter) },
   });
-  writeText(COMPLETE, "");
+  writeText(complete, "");
 }
