@@ -10,20 +10,25 @@ export class JsonProcess implements AsyncDisposable {
 
   constructor([program, ...args]: readonly string[]) {
     this.#child = spawn(program, args, { stdio: ["pipe", "pipe", "inherit"] });
-    this.#replies = createInterface({ input: this.#child.stdout })[Symbol.asyncIterator]();
+    const lines = createInterface({ input: this.#child.stdout });
+    this.#replies = lines[Symbol.asyncIterator]();
     this.#exit = new Promise((resolve) => {
-      this.#child.once("error", (error) => resolve(error.message));
+      this.#child.once("error", (error) => {
+        resolve(error.message);
+        // The output of a program that never started does not end by itself.
+        lines.close();
+      });
       this.#child.once("close", (code, signal) => resolve(`${program} ended: ${signal ?? code}`));
     });
     // A broken pipe means that the program has ended, which `ask` reports with the reason.
     this.#child.stdin.on("error", () => {});
   }
 
-  /** Rejects with a `TimeoutError` after `timeoutMs`, and the process is of no more use then. */
-  async ask<T>(request: unknown, timeoutMs: number = 120_000): Promise<T> {
+  /** Rejects with a `TimeoutError` after `timeoutMs`, if given, and the process is of no more use then. */
+  async ask<T>(request: unknown, timeoutMs?: number): Promise<T> {
     this.#child.stdin.write(`${JSON.stringify(request)}\n`);
     const late = Promise.withResolvers<never>();
-    const timer = setTimeout(
+    const timer = timeoutMs && setTimeout(
       () => late.reject(new DOMException(`no answer in ${timeoutMs} ms`, "TimeoutError")),
       timeoutMs,
     );

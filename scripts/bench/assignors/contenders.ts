@@ -19,8 +19,8 @@ export interface Contender {
   enters(workload: Workload): boolean;
 }
 
-function script(name: string, driver: string, enters: (job: Job) => boolean): Contender {
-  return { name, command: onDeno(driver), warmUpMs: 300, enters: ({ job }) => enters(job) };
+function script(name: string, command: string[], enters: (job: Job) => boolean): Contender {
+  return { name, command, warmUpMs: 300, enters: ({ job }) => enters(job) };
 }
 
 function onDeno(driver: string, heapMb: number = HEAP_MB): string[] {
@@ -32,8 +32,7 @@ function v8Flags(heapMb: number): string[] {
 }
 
 export function oursOnDeno(heapMb?: number): Contender {
-  const driver = "fenceline.ts";
-  return { ...script("Fenceline", driver, () => true), command: onDeno(driver, heapMb) };
+  return script("Fenceline", onDeno("fenceline.ts", heapMb), () => true);
 }
 
 export async function oursOnNode(
@@ -44,15 +43,12 @@ export async function oursOnNode(
   const bundle = join(folder, "fenceline.mjs");
   await capture(DENO, ["bundle", "-o", bundle, join(DRIVERS, "fenceline.ts")]);
   const version = await capture("node", ["--version"]);
-  return {
-    ...oursOnDeno(),
-    name: `on Node ${version.match(/\d+/)}`,
-    command: ["node", ...v8Flags(heapMb), ...flags, bundle],
-  };
+  const command = ["node", ...v8Flags(heapMb), ...flags, bundle];
+  return script(`on Node ${version.match(/\d+/)}`, command, () => true);
 }
 
 export async function java(folder: string): Promise<Contender> {
-  // On few cores the JVM may pick a collector for small heaps; this one is its best for throughput.
+  // The throughput collector and a heap that need not grow, so that Java is seen at its best.
   const options = [`-Xmx${HEAP_MB}m`, "-Xms2g", "-XX:+UseParallelGC"];
   const command = await compileDriver(join(DRIVERS, "JavaDriver.java"), folder, options);
   return { name: "Java", command, warmUpMs: 800, enters: () => true };
@@ -76,10 +72,10 @@ export async function peers(folder: string): Promise<Contender[]> {
   return [
     await java(folder),
     ...await franzGo(folder),
-    script("kafkajs", "kafkajs.ts", ({ name }) => name === "roundrobin"),
+    script("kafkajs", onDeno("kafkajs.ts"), ({ name }) => name === "roundrobin"),
     script(
       "platformatic",
-      "platformatic.ts",
+      onDeno("platformatic.ts"),
       ({ name }) => name === "roundrobin" || name === "cooperative",
     ),
   ];

@@ -36,19 +36,17 @@ export class Driver implements AsyncDisposable {
   warm(workload: Workload): Promise<Outcome> {
     return this.#afterValidCall(workload, async (firstMs) => {
       if (firstMs > TIMED_ONCE_MS) return firstMs;
-      const isNewJob = !this.#jobsSeen.has(workload.job.name);
-      this.#jobsSeen.add(workload.job.name);
-      await this.#timeFor(this.contender.warmUpMs * (isNewJob ? 3 : 1) - firstMs, 0);
+      await this.#warmUp(workload, firstMs);
       return median(await this.#timeFor(MEASURE_MS, FEWEST_SAMPLES));
     });
   }
 
-  /** The megabytes by which a call grows the heap. */
+  /** The megabytes by which a warm call grows the heap. */
   weight(workload: Workload): Promise<Outcome> {
-    return this.#afterValidCall(
-      workload,
-      async () => await this.#ask<number>({ command: "weigh" }) / 2 ** 20,
-    );
+    return this.#afterValidCall(workload, async (firstMs) => {
+      await this.#warmUp(workload, firstMs);
+      return await this.#ask<number>({ command: "weigh" }) / 2 ** 20;
+    });
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -83,6 +81,12 @@ export class Driver implements AsyncDisposable {
       this.#warn(error);
       return false;
     }
+  }
+
+  async #warmUp({ job }: Workload, spentMs: number): Promise<void> {
+    const isNewJob = !this.#jobsSeen.has(job.name);
+    this.#jobsSeen.add(job.name);
+    await this.#timeFor(this.contender.warmUpMs * (isNewJob ? 3 : 1) - spentMs, 0);
   }
 
   /** Times calls in batches that double, so that quick ones are not slowed by the pipe between. */

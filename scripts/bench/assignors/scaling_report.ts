@@ -16,8 +16,13 @@ const GROWTHS: Record<string, (shape: Shape) => Shape> = {
   }),
 };
 
-/** With this much room for new objects nothing is collected, so growth is all that was allocated. */
-const NO_COLLECTION = ["--min-semi-space-size=512", "--max-semi-space-size=512"];
+/** Nothing is freed during a call, so the heap grows by all that the call allocates. */
+const NO_COLLECTION = [
+  "--min-semi-space-size=512",
+  "--max-semi-space-size=512",
+  // Otherwise the buffers of earlier calls are still being freed in the background.
+  "--no-concurrent-array-buffer-sweeping",
+];
 
 /** What ten times the input does to the time of a warm call and to the memory that it allocates. */
 export async function scalingReport({ subjects, jobs, seed, folder }: Plan): Promise<string> {

@@ -56,5 +56,21 @@ export class Workload {
       assignment.set(id, [...decodeAssignment(Buffer.from(reply, "base64")).partitions]);
     }
     assertValid(this.#group, assignment, { complete: !this.job.rebalance, sorted: false });
+    if (this.job.rebalance) assertOnlyClaimedAreWithheld(this.#group, assignment);
+  }
+}
+
+/** A cooperative result may be incomplete, but an empty one must not pass for a quick one. */
+function assertOnlyClaimedAreWithheld({ topics, members }: Group, assignment: Assignment): void {
+  const covered = new Map(topics.map(({ name, partitions }) => [name, new Uint8Array(partitions)]));
+  for (const { id, owned } of members) {
+    for (const { topic, partitions } of [...owned ?? [], ...assignment.get(id) ?? []]) {
+      const marks = covered.get(topic) ?? [];
+      for (const partition of partitions) marks[partition] = 1;
+    }
+  }
+  for (const topic of new Set(members.flatMap((member) => member.topics))) {
+    const orphan = covered.get(topic)?.indexOf(0) ?? -1;
+    if (orphan >= 0) throw new Error(`${topic}-${orphan} has no owner, though nobody claims it`);
   }
 }
