@@ -80,7 +80,7 @@ Deno.test("a restored fence forgets the same ids at the same time, ended grants 
   assertEquals(saved(twins[1]), saved(twins[0]));
 });
 
-Deno.test("every part of a snapshot is under 2 MB, whatever the text", () => {
+Deno.test("every part of a snapshot is under 1.9 MB, whatever the text", () => {
   const escaped = (length: number, suffix = ""): string => suffix.padStart(length, "\0");
   const topic = escaped(LIMITS.topicLength);
   const fence = new Fence();

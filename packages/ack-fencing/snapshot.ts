@@ -1,7 +1,7 @@
 import { Ledger } from "./ledger.ts";
 
 /**
- * A piece of a saved `Fence`: plain JSON, under 2 MB as text. Ids name their partition by its
+ * A piece of a saved `Fence`: plain JSON, under 1.9 MB as text. Ids name their partition by its
  * position among the `grants`; -1 is a settled id whose grant has ended.
  */
 export type SnapshotPart =
@@ -18,7 +18,7 @@ export type SnapshotPart =
   }
   | { kind: "open" | "settled"; partitions: number[]; messageIds: string[] };
 
-// JSON spends up to six bytes on a character, and these keep even such a part under 2 MB.
+// JSON spends up to six bytes on a character, and these keep even such a part under 1.9 MB.
 const GRANTS_PER_PART = 400;
 const IDS_PER_PART = 1200;
 

@@ -1,16 +1,16 @@
 import { checkGroup } from "@fenceline/ack-fencing";
-import { type Context, Hono, type MiddlewareHandler } from "hono";
+import { type Context, Hono } from "hono";
 import type { Env } from "../bindings.ts";
 import { type Log, logToConsole } from "../log.ts";
-import { limitBody, parseBody } from "./body.ts";
+import { discardBody, readBody } from "./body.ts";
 import { FloorReader } from "./floor_reader.ts";
 import { Group } from "./group.ts";
 import { openApiDocument } from "./openapi.ts";
 import { Problem } from "./problem.ts";
 import { ROUTES } from "./routes.ts";
-import { Authenticator, authorize, type Scope } from "./tokens.ts";
+import { Authenticator, authorize } from "./tokens.ts";
 
-export type AppEnv = { Bindings: Env; Variables: { group: string } };
+type AppEnv = { Bindings: Env; Variables: { group: string } };
 
 /** Builds the Worker's app. Its caches of tokens and of KV live and die with it. */
 export function createApp(log: Log = logToConsole): Hono<AppEnv> {
@@ -25,9 +25,13 @@ export function createApp(log: Log = logToConsole): Hono<AppEnv> {
   for (const route of ROUTES) {
     const method = route.body ? "POST" : "GET";
     const path = `/v1/groups/:group${route.path}`;
-    app.on(method, path, admit(authenticator, route.scope), limitBody, async (c) => {
-      const body = route.body && parseBody(await c.req.raw.arrayBuffer(), route.body);
-      return await route.handle(new Group(c.get("group"), c.env, floors, log), body);
+    app.on(method, path, async (c) => {
+      const claims = await authenticator.authenticate(c.req.header("Authorization"), c.env);
+      const name = groupFrom(c.req.path);
+      c.set("group", name);
+      authorize(claims, name, route.scope);
+      const body = route.body && await readBody(c.req.raw, route.body);
+      return await route.handle(new Group(name, c.env, floors, log), body);
     });
   }
 
@@ -41,17 +45,6 @@ export function createApp(log: Log = logToConsole): Hono<AppEnv> {
     );
   });
   return app;
-}
-
-/** Lets a request through, with its group's name, if its token covers that group and scope. */
-export function admit(authenticator: Authenticator, scope: Scope): MiddlewareHandler<AppEnv> {
-  return async (c, next) => {
-    const claims = await authenticator.authenticate(c.req.header("Authorization"), c.env);
-    const group = groupFrom(c.req.path);
-    authorize(claims, group, scope);
-    c.set("group", group);
-    await next();
-  };
 }
 
 function groupFrom(path: string): string {
@@ -72,10 +65,11 @@ function noSuchRoute(app: Hono<AppEnv>, c: Context<AppEnv>): Problem {
   return new Problem(405, `this route takes ${allowed}`, { headers: { Allow: allowed } });
 }
 
-function reject(problem: Problem, c: Context<AppEnv>, log: Log): Response {
+async function reject(problem: Problem, c: Context<AppEnv>, log: Log): Promise<Response> {
   const { status, message: detail, cause } = problem;
   const error = cause instanceof Error ? cause.stack : cause;
-  // The group, once admitted, but not the path: a caller may have put a token in it.
+  // The group, if the token is good, but not the path: a caller may have put a token in it.
   log({ event: "rejected", status, detail, group: c.get("group"), error });
+  await discardBody(c.req.raw);
   return problem.toResponse();
 }

@@ -2,6 +2,7 @@ import type { KeyValueStore, ObjectId } from "../bindings.ts";
 import { Floors, floorsKey, LONGEST_FLOORS } from "../floors.ts";
 import type { Log } from "../log.ts";
 import { BoundedCache } from "./bounded_cache.ts";
+import { waitAtMost } from "./patience.ts";
 
 /** A KV read costs more than a request to the object, so one read serves this long. */
 const REFRESH_MS = 1000;
@@ -37,13 +38,7 @@ export class FloorReader {
     // Requests that arrive during the read take the old copy, rather than wait or read too.
     copy.askedAt = Date.now();
     this.#keep(key, copy);
-    await new Promise<void>((resolve) => {
-      const timer = setTimeout(resolve, PATIENCE_MS);
-      this.#refresh(kv, key, copy).then(() => {
-        clearTimeout(timer);
-        resolve();
-      });
-    });
+    await waitAtMost(PATIENCE_MS, this.#refresh(kv, key, copy));
     return copy.floors;
   }
 

@@ -16,7 +16,7 @@ const ROW_OVERHEAD_BYTES = 400;
 
 const SCHEMA = [
   "CREATE TABLE meta (format INTEGER NOT NULL, epoch INTEGER NOT NULL)",
-  "CREATE TABLE snapshot (position INTEGER PRIMARY KEY, part TEXT NOT NULL)",
+  "CREATE TABLE snapshot (position INTEGER PRIMARY KEY, parts BLOB NOT NULL)",
   `CREATE TABLE journal (
     slot INTEGER PRIMARY KEY, epoch INTEGER NOT NULL, continues INTEGER NOT NULL, bytes BLOB NOT NULL
   )`,
@@ -90,10 +90,9 @@ export class Store {
     }
     let position = 0;
     this.#snapshotBytes = 0;
-    for (const part of this.fence.snapshot()) {
-      const text = JSON.stringify(part);
-      sql.exec("INSERT OR REPLACE INTO snapshot VALUES (?, ?)", position++, text);
-      this.#snapshotBytes += text.length;
+    for (const parts of inRows(this.fence.snapshot())) {
+      sql.exec("INSERT OR REPLACE INTO snapshot VALUES (?, ?)", position++, parts);
+      this.#snapshotBytes += parts.byteLength;
     }
     sql.exec("DELETE FROM snapshot WHERE position >= ?", position);
     // Slots that a whole epoch has not reached would otherwise stay for ever.
@@ -103,9 +102,12 @@ export class Store {
   }
 
   *#readSnapshot(): Generator<SnapshotPart> {
-    for (const { part } of this.#storage.sql.exec("SELECT part FROM snapshot ORDER BY position")) {
-      this.#snapshotBytes += (part as string).length;
-      yield JSON.parse(part as string);
+    for (const row of this.#storage.sql.exec("SELECT parts FROM snapshot ORDER BY position")) {
+      const parts = row.parts as ArrayBuffer;
+      this.#snapshotBytes += parts.byteLength;
+      for (const line of new TextDecoder().decode(parts).trimEnd().split("\n")) {
+        yield JSON.parse(line);
+      }
     }
   }
 
@@ -123,4 +125,21 @@ export class Store {
       text = "";
     }
   }
+}
+
+/** Fills each row with as many parts as fit, a line each. */
+function* inRows(parts: Iterable<SnapshotPart>): Generator<ArrayBuffer> {
+  const encoder = new TextEncoder();
+  const row = new Uint8Array(ROW_BYTES);
+  let length = 0;
+  for (const part of parts) {
+    const line = encoder.encode(`${JSON.stringify(part)}\n`);
+    if (length + line.length > ROW_BYTES) {
+      yield row.buffer.slice(0, length);
+      length = 0;
+    }
+    row.set(line, length);
+    length += line.length;
+  }
+  if (length > 0) yield row.buffer.slice(0, length);
 }

@@ -117,7 +117,10 @@ Deno.test("a request that changes nothing writes nothing, not even a table", asy
 Deno.test("a steady load writes about a row a request, and storage stays bounded", async () => {
   const edge = await claimedEdge();
   const bytes = () =>
-    select(edge, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size");
+    select(
+      edge,
+      "SELECT (SELECT sum(length(bytes)) FROM journal) + sum(length(parts)) FROM snapshot",
+    );
   const rounds = 360;
   for (let round = 0; round < rounds; round++) {
     const items = numbered(1e15 + round * 1000, 1000);

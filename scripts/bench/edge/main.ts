@@ -1,15 +1,26 @@
-// deno task bench:edge [--only TEXT] [--rounds N]
-import { parseArgs } from "node:util";
 import { runScript } from "../../command.ts";
+import { readFlags } from "../../edge/flags.ts";
 import { machine } from "../report.ts";
+import { measureEndurance } from "./endurance.ts";
 import { compareThroughput } from "./throughput.ts";
 import { SCENARIOS } from "./workload.ts";
 
+const USAGE = `deno task bench:edge [--only PATTERN] [--rounds N]
+  Times the Worker beside the plain design, Redis (redis-server must be on PATH) and Fence.
+  --only takes scenarios by name and batch size, such as "accepted 1000".
+
+deno task bench:edge --endurance DELIVERIES
+  Measures memory, storage and rows written through that many deliveries, such as 1e7.`;
+
 await runScript(async () => {
-  const { values: { only = "", rounds = "9" } } = parseArgs({
-    options: { only: { type: "string" }, rounds: { type: "string" } },
+  const { only, rounds, endurance } = readFlags(USAGE, {
+    only: { type: "string", default: "" },
+    rounds: { type: "string", default: "9" },
+    endurance: { type: "string" },
   });
-  console.log(`${machine()}\n`);
   const scenarios = SCENARIOS.filter(({ label, batchSize }) => `${label} ${batchSize}`.match(only));
-  console.log(await compareThroughput(scenarios, Number(rounds)));
+  const count = Number(endurance ?? rounds);
+  if (!Number.isInteger(count) || count < 1 || scenarios.length === 0) throw new Error(USAGE);
+  console.log(`${machine()}\n`);
+  console.log(await (endurance ? measureEndurance(count) : compareThroughput(scenarios, count)));
 });
