@@ -55,9 +55,12 @@ export async function exchange<Answer extends object>(
     const { kind, reason, status, retryAfterMs = 0 } = tried;
     inDoubt ||= tried.inDoubt;
 
-    refresh = status === 401 && settings.canRefresh && !refreshed;
-    refreshed ||= refresh;
-    if (refresh) continue;
+    if (status === 401 && settings.canRefresh && !refreshed) {
+      refresh = refreshed = true;
+      continue;
+    }
+    // A try that left no doubt and is worth repeating got no token, so the refresh is still owed.
+    refresh &&= !tried.inDoubt;
 
     const mayPass = kind === FenceUnavailableError || kind === FenceTimeoutError;
     if (!mayPass || retried >= retries || retryAfterMs > LONGEST_WAIT_MS) {

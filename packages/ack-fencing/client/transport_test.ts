@@ -150,6 +150,15 @@ Deno.test("a refused token is refreshed, once", async () => {
   );
 });
 
+Deno.test("a refresh that fails is asked for again", async () => {
+  const asked: boolean[] = [];
+  const edge = new FakeEdge(() => problem(401), loseReply);
+  const token = ({ refresh }: { refresh: boolean }) =>
+    asked.push(refresh) === 2 ? Promise.reject(new Error("vault is down")) : TOKEN;
+  await edge.client({ token }).status();
+  assertEquals(asked, [false, true, true, false]);
+});
+
 Deno.test("a token function that throws is tried again; one that gives no token is not", async () => {
   const edge = new FakeEdge();
   const down = edge.client({ token: () => Promise.reject(new Error("vault is down")) });
