@@ -4,6 +4,7 @@ import { checkoutFiles } from "./checkout.ts";
 import { DENO, run, runScript } from "./command.ts";
 import { ROOT } from "./paths.ts";
 import { readPackages } from "./release/packages.ts";
+import { checkForJsr } from "./release/registries.ts";
 
 const TEST_CODE = /_(test|e2e)\.ts$|\/testing\//;
 
@@ -12,10 +13,12 @@ await runScript(async () => {
   await run(DENO, ["check", "--quiet", ...source], { cwd: ROOT });
 
   for (const { folder, exports } of readPackages(ROOT)) {
-    const entries = Object.values(exports).map((entry) => join(folder, entry));
-    await run(DENO, ["doc", "--lint", "--quiet", ...entries], { cwd: ROOT });
+    // One at a time: a user of one entry point must find every type that it mentions there.
+    for (const entry of Object.values(exports)) {
+      await run(DENO, ["doc", "--lint", "--quiet", join(folder, entry)], { cwd: ROOT });
+    }
   }
 
-  await run(DENO, ["publish", "--dry-run", "--allow-dirty", "--quiet"], { cwd: ROOT });
+  await checkForJsr(ROOT);
   console.log(`Checked ${source.length} source files, the packages' docs and their publishing.`);
 });

@@ -110,7 +110,8 @@ Deno.test("from a clone", async (t) => {
 
   await t.step("npm gives every entry point under `fenceline/`, with types", async () => {
     using project = new Project("fenceline");
-    await project.npmInstall(`git+${pathToFileURL(clone.path)}`, ...CLIENTS, "@types/node@26");
+    const url = `git+${pathToFileURL(clone.path)}`;
+    await project.npmInstall("--allow-git=root", url, ...CLIENTS, "@types/node@26");
     await project.compile(filesOf(PROGRAMS, "mts", "cts"), { lib: ["esnext"] });
     await project.assertRuns([NODE_20], filesOf(ON_NODE_20, "mjs", "cjs"));
     await project.assertRuns([NODE_CURRENT], filesOf(PROGRAMS, "mjs", "cjs"));
