@@ -1,4 +1,6 @@
 // The Worker as wrangler bundles it, on real workerd, over HTTP.
+import { once } from "node:events";
+import { request } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { assert, assertEquals, assertLess, assertStringIncludes } from "@std/assert";
 import { LIMITS } from "@fenceline/ack-fencing";
@@ -99,6 +101,15 @@ Deno.test("on workerd", async (t) => {
       assertEquals((await postAcks("g", tooLarge.stream())).status, 413);
     },
   );
+
+  await t.step("a body that stalls does not hold up its refusal", async () => {
+    const headers = { Authorization: `Bearer ${token}`, "Content-Length": LIMITS.requestBytes + 1 };
+    const stalled = request(`${worker.url}/v1/groups/g/acks`, { method: "POST", headers });
+    stalled.write("{");
+    const [response] = await once(stalled, "response");
+    stalled.destroy();
+    assertEquals(response.statusCode, 413);
+  });
 });
 
 Deno.test("a Worker with no secret serves no group, and says why", async () => {

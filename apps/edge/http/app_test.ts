@@ -96,11 +96,6 @@ Deno.test("a body takes 4 MiB and no more, and an endless one is not read to its
   assertEquals((await send(padded(4 * 2 ** 20))).body.results, [{ outcome: "accepted" }]);
 });
 
-Deno.test("a body that stalls does not hold up its refusal", async () => {
-  const init = { method: "POST", headers: {}, body: new ReadableStream() };
-  assertProblem(await new LocalEdge().request("/v1/groups/g/acks", init), 401, "Authorization");
-});
-
 Deno.test("a claim past the group's limits gets a 400, and the group carries on", async () => {
   const edge = await edgeWithDelivery();
   const block = (n: number) =>

@@ -30,9 +30,7 @@ export async function readBody<T>(request: Request, schema: v.GenericSchema<T>):
  */
 export async function discardBody({ body }: Request): Promise<void> {
   if (!body || body.locked) return;
-  const reader = body.getReader();
-  await waitAtMost(DISCARD_MS, readUpTo(DISCARD_BYTES, reader, () => {}).catch(() => {}));
-  reader.releaseLock();
+  await waitAtMost(DISCARD_MS, readUpTo(DISCARD_BYTES, body.getReader(), () => {}).catch(() => {}));
 }
 
 async function readBytes(request: Request): Promise<ArrayBuffer> {

@@ -19,11 +19,13 @@ function integer(highest: number): Schema<number> {
   );
 }
 
+/** An array of items, counted before it is walked. With no input, as for OpenAPI, it is both rules. */
 function batch<T>(item: Schema<T>): Schema<T[]> {
-  return v.pipe(
-    v.array(item, "must be an array"),
-    v.maxLength(LIMITS.requestItems, `must have at most ${LIMITS.requestItems} items`),
-  );
+  const most = LIMITS.requestItems;
+  const fewEnough = v.maxLength<T[], number, string>(most, `must have at most ${most} items`);
+  const countOnly = v.pipe(v.any(), fewEnough);
+  const whole = v.pipe(v.array(item, "must be an array"), fewEnough);
+  return v.lazy((input) => Array.isArray(input) && input.length > most ? countOnly : whole);
 }
 
 function object<E extends v.ObjectEntries>(entries: E): v.ObjectSchema<E, string> {
@@ -41,15 +43,15 @@ export const GroupName = text(LIMITS.groupLength);
 const grants = batch(object(grant));
 
 /** What a batch of deliveries or acks must be. */
-export const Deliveries = batch(object({ ...grant, messageId }));
+export const Deliveries: Schema<Delivery[]> = batch(object({ ...grant, messageId }));
 
 /**
  * Walking a good batch with `Deliveries` would be a fifth of its cost, so one that passes the
  * fence's own, equal check skips the walk. Anything else meets the schema, and so does OpenAPI.
  */
-const deliveries = v.lazy((input) => passesFenceCheck(input) ? v.any() : Deliveries) as Schema<
-  Delivery[]
->;
+const deliveries: Schema<Delivery[]> = v.lazy((input) =>
+  passesFenceCheck(input) ? v.any() : Deliveries
+);
 
 export function passesFenceCheck(input: unknown): boolean {
   try {
