@@ -11,6 +11,8 @@ export interface Visit {
   late: boolean[];
   /** The model's answer, as of the moment when the object's work on it became durable. */
   expected?: unknown;
+  /** Whether its call to the object threw. */
+  objectFailed?: boolean;
 }
 
 /** Watches one group from outside, and ends the run at the first broken rule. */

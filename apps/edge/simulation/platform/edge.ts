@@ -35,9 +35,6 @@ export interface Site {
   kvKey: string;
 }
 
-/** An expired token, an overloaded object, and one that did not answer. */
-const EXCUSABLE_STATUSES = [401, 429, 503];
-
 /** Cloudflare: a Worker in each location, the groups' objects, and KV between them. */
 export class Edge implements Disposable {
   readonly kv: Kv;
@@ -76,7 +73,7 @@ export class Edge implements Disposable {
     const visit = referee.arrived({ route, body: body && JSON.parse(body) } as Call);
     const request = new Request(url, { method, headers, body });
     if (body) request.headers.set("content-length", `${Buffer.byteLength(body)}`);
-    const GROUPS = this.#namespaceFor(() => referee.committed(visit));
+    const GROUPS = this.#namespaceFor(referee, visit);
     const env = { FENCE_SECRET: SECRET, GENERATIONS: place.kv, GROUPS };
 
     const response = await place.worker.fetch(request, env);
@@ -93,14 +90,18 @@ export class Edge implements Disposable {
     for (const { host } of this.#sites.values()) host[Symbol.dispose]();
   }
 
+  /** Only an expired token or a failure of the object excuses an error. A failure of KV does not. */
   #judge(referee: Referee, visit: Visit, status: number, text: string): void {
-    if (status === 200) referee.answered(visit, JSON.parse(text));
-    else if (EXCUSABLE_STATUSES.includes(status)) this.#world.faults.count(`HTTP ${status}`);
+    if (status === 200) return referee.answered(visit, JSON.parse(text));
+    const isExcused = visit.objectFailed
+      ? status === 429 || status === 503
+      : status === 401 && text.includes("expired");
+    if (isExcused) this.#world.faults.count(`HTTP ${status}`);
     else violate(this.#world, "the Worker rejected a good request", { ...visit.call, text });
   }
 
   /** An object's id is its group's name. */
-  #namespaceFor(onCommit: () => void): ObjectNamespace {
+  #namespaceFor(referee: Referee, visit: Visit): ObjectNamespace {
     const { clock, random, faults } = this.#world;
     const send = async (id: string, request: Request): Promise<Response> => {
       await clock.sleep(random.between(1, 30));
@@ -108,14 +109,20 @@ export class Edge implements Disposable {
       if (faults.strikes("object overloaded")) {
         throw Object.assign(new Error("the Durable Object is overloaded"), { overloaded: true });
       }
-      const response = await this.site(id).host.fetch(request, onCommit);
+      const response = await this.site(id).host.fetch(request, () => referee.committed(visit));
       await clock.sleep(random.between(1, 30));
       if (faults.strikes("object's reply lost")) throw new Error("Network connection lost");
       return response;
     };
+    const noteFailure = (error: unknown): never => {
+      visit.objectFailed = true;
+      throw error;
+    };
     return {
       idFromName: (name) => name,
-      get: (id) => ({ fetch: (url, init) => send(`${id}`, new Request(url, init)) }),
+      get: (id) => ({
+        fetch: (url, init) => send(`${id}`, new Request(url, init)).catch(noteFailure),
+      }),
     };
   }
 
