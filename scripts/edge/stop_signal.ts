@@ -16,7 +16,8 @@ export async function withStopSignal(body: (stop: AbortSignal) => Promise<void>)
       controller.abort();
     });
   }
-  if (Deno.env.get("npm_command") === "exec") stopWithNpx().catch(() => {}); // There may be no ps.
+  const isUnderNpx = /^["']?deno["']?$/.test(Deno.env.get("npm_lifecycle_script") ?? "");
+  if (isUnderNpx) stopWithNpx().catch(() => {}); // There may be no ps.
   try {
     await body(controller.signal);
   } catch (error) {
