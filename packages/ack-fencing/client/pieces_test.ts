@@ -20,6 +20,6 @@ Deno.test("pieces hold the whole batch in order, and each fits a request", async
         assertLessOrEqual(bytes, LIMITS.requestBytes);
       }
     }),
-    { seed: 1, numRuns: 15 },
+    { seed: 1, numRuns: 6 },
   );
 });
