@@ -9,6 +9,11 @@ export interface Env {
   FENCE_SECRET_PREVIOUS?: string;
 }
 
+export interface RequestContext {
+  /** Keeps work running after the reply has gone. */
+  waitUntil(work: Promise<unknown>): void;
+}
+
 export interface KeyValueStore {
   get(key: string, options: { cacheTtl: number }): Promise<string | null>;
   put(key: string, value: string): Promise<void>;

@@ -2,7 +2,8 @@ import { assert, assertEquals, assertFalse, assertLessOrEqual } from "@std/asser
 import { stub } from "@std/testing/mock";
 import { claimOf, delivery, grant } from "../../packages/ack-fencing/testing/scenarios.ts";
 import { encodeFloors, Floors, LONGEST_FLOORS } from "./floors.ts";
-import { LocalEdge } from "./testing/local_edge.ts";
+import { LocalEdge, TOKEN } from "./testing/local_edge.ts";
+import worker from "./worker.ts";
 
 /** Partition 0 has moved to generation 2, 1 has stayed put, 2 is released, and KV knows. */
 async function rebalancedEdge(): Promise<LocalEdge> {
@@ -50,6 +51,30 @@ Deno.test("the answers are the same when KV is empty, old, corrupt, failing or s
     edge.env.GENERATIONS.get = read;
     assertEquals(await edge.outcomes("acks", MIXED), MIXED_OUTCOMES);
   }
+});
+
+Deno.test("a KV read too slow for its own ack is kept alive, and serves later ones", async () => {
+  const edge = await rebalancedEdge();
+  using _clock = stub(Date, "now", () => 0);
+  using _log = stub(console, "log", () => {});
+  const slow = Promise.withResolvers<string>();
+  edge.env.GENERATIONS.get = () => slow.promise;
+  const kept: Promise<unknown>[] = [];
+  const refusedAtEdge = async () => {
+    const request = new Request("http://edge/v1/groups/g/acks", {
+      method: "POST",
+      headers: { Authorization: `Bearer ${TOKEN}` },
+      body: JSON.stringify({ acks: [delivery(1, "m")] }),
+    });
+    const response = await worker.fetch(request, edge.env, {
+      waitUntil: (work) => kept.push(work),
+    });
+    return JSON.parse(await response.text()).refusedAtEdge;
+  };
+  assertEquals([await refusedAtEdge(), kept.length], [0, 1]);
+  slow.resolve([...edge.kv.values()][0]);
+  await kept[0];
+  assertEquals(await refusedAtEdge(), 1);
 });
 
 Deno.test("one KV read serves a second of acks", async () => {

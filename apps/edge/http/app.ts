@@ -37,12 +37,9 @@ export function createApp(log: Log = logToConsole): Hono<AppEnv> {
 
   app.notFound((c) => reject(noSuchRoute(app, c), c, log));
   app.onError((error, c) => {
-    if (error instanceof Problem) return reject(error, c, log);
-    return reject(
-      new Problem(500, "the Worker failed; its log says why", { cause: error }),
-      c,
-      log,
-    );
+    const detail = "the Worker failed; its log says why";
+    const problem = error instanceof Problem ? error : new Problem(500, detail, { cause: error });
+    return reject(problem, c, log);
   });
   return app;
 }

@@ -6,7 +6,10 @@ import { SqliteStorage } from "./sqlite_storage.ts";
 
 export const SECRET = "a secret of at least thirty-two bytes";
 
-const TOKEN = await signToken({ group: "*", scope: "own ack", exp: 2 ** 40 }, SECRET);
+export const TOKEN: string = await signToken(
+  { group: "*", scope: "own ack", exp: 2 ** 40 },
+  SECRET,
+);
 
 export interface Reply {
   status: number;

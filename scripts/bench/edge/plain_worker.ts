@@ -2,9 +2,8 @@
 import type { Claim, Delivery, Outcome } from "@fenceline/ack-fencing";
 import type { ObjectState, ObjectStorage } from "../../../apps/edge/bindings.ts";
 import { type Command, OUTCOMES, unpack } from "../../../apps/edge/command.ts";
-import { createApp } from "../../../apps/edge/http/app.ts";
 
-export default createApp();
+export { default } from "../../../apps/edge/worker.ts";
 
 const OPEN_ROW = "topic = ? AND partition = ? AND generation = ? AND id = ?";
 
