@@ -1,6 +1,6 @@
 import { figure, markdownTable } from "../report.ts";
 import { geometricMean } from "../statistics.ts";
-import { CUT_OFF_MS, type Outcome, show } from "./driver.ts";
+import { type Outcome, show } from "./driver.ts";
 import type { Job } from "./jobs.ts";
 import { MAIN_SHAPES } from "./shapes.ts";
 import type { Subject } from "./workload.ts";
@@ -20,7 +20,8 @@ export function speedUp({ ours, peers }: Row): { ratio: number; atLeast: boolean
   const finished = outcomes.filter((outcome) => typeof outcome === "number");
   if (typeof own !== "number") return undefined;
   if (finished.length > 0) return { ratio: Math.min(...finished) / own, atLeast: false };
-  return outcomes.includes("cut off") ? { ratio: CUT_OFF_MS / own, atLeast: true } : undefined;
+  const cutOff = outcomes.find((outcome) => typeof outcome === "object");
+  return cutOff && { ratio: cutOff.afterMs / own, atLeast: true };
 }
 
 /** A line a subject, a column a contender. All rows are of one job. */

@@ -9,14 +9,14 @@ function row(name: string, own: Outcome, peers: Outcome[]) {
 }
 
 Deno.test("the speed-up is over the fastest peer that gave a valid result", () => {
-  const outcomes: Outcome[] = [8, "invalid", 6, "cut off", "failed"];
+  const outcomes: Outcome[] = [8, "invalid", 6, { afterMs: 30_000 }, "failed"];
   assertEquals(speedUp(row("equal", 2, outcomes)), { ratio: 3, atLeast: false });
   assertEquals(speedUp(row("equal", 2, ["invalid", "failed"])), undefined);
   assertEquals(speedUp(row("equal", "invalid", [8])), undefined);
 });
 
 Deno.test("a peer that was cut off gives only a lower bound", () => {
-  assertEquals(speedUp(row("equal", 10, ["cut off"])), { ratio: 3_000, atLeast: true });
+  assertEquals(speedUp(row("equal", 10, [{ afterMs: 30_000 }])), { ratio: 3_000, atLeast: true });
 });
 
 Deno.test("the mean leaves out corner shapes, and the worst case does not", () => {

@@ -8,15 +8,19 @@ import type { Workload } from "./workload.ts";
 export const CUT_OFF_MS = 30_000;
 
 /** A call this long has warmed itself up, and repeating it would add nothing but minutes. */
-const TIMED_ONCE_MS = 5_000;
+const TIMED_ONCE_MS = 3_000;
 const MEASURE_MS = 300;
 const FEWEST_SAMPLES = 3;
 
 /** A figure, or why there is none. */
-export type Outcome = number | "cut off" | "invalid" | "failed";
+export type Outcome = number | CutOff | "invalid" | "failed";
+
+export interface CutOff {
+  afterMs: number;
+}
 
 export function show(outcome: Outcome | undefined): string {
-  if (outcome === "cut off") return `over ${figure(CUT_OFF_MS)}`;
+  if (typeof outcome === "object") return `over ${figure(outcome.afterMs)}`;
   return typeof outcome === "number" ? figure(outcome) : outcome ?? "";
 }
 
@@ -25,7 +29,7 @@ export class Driver implements AsyncDisposable {
   #process?: JsonProcess;
   readonly #jobsSeen = new Set<string>();
 
-  constructor(readonly contender: Contender) {}
+  constructor(readonly contender: Contender, readonly cutOffMs: number = CUT_OFF_MS) {}
 
   /** The milliseconds of one call, if its result is valid. On a new driver it is a cold call. */
   first(workload: Workload): Promise<Outcome> {
@@ -67,7 +71,7 @@ export class Driver implements AsyncDisposable {
       return this.#isValid(workload) ? await measure(firstMs) : "invalid";
     } catch (error) {
       await this[Symbol.asyncDispose]();
-      if ((error as Error).name === "TimeoutError") return "cut off";
+      if ((error as Error).name === "TimeoutError") return { afterMs: this.cutOffMs };
       this.#warn(error);
       return "failed";
     }
@@ -103,7 +107,7 @@ export class Driver implements AsyncDisposable {
   }
 
   #time(calls: number): Promise<number[]> {
-    return this.#ask({ command: "time", calls }, CUT_OFF_MS);
+    return this.#ask({ command: "time", calls }, this.cutOffMs);
   }
 
   #ask<T>(request: Request, timeoutMs?: number): Promise<T> {

@@ -5,6 +5,7 @@ import { runScript } from "../../command.ts";
 import { readJson, temporaryFolder } from "../../files.ts";
 import { machine, markdownTable } from "../report.ts";
 import { coldReport } from "./cold_report.ts";
+import { CUT_OFF_MS } from "./driver.ts";
 import { heapReport } from "./heap_report.ts";
 import { JOBS } from "./jobs.ts";
 import type { Plan } from "./plan.ts";
@@ -14,14 +15,17 @@ import { warmReport } from "./warm_report.ts";
 import { type Subject, subjectOf } from "./workload.ts";
 
 const SHAPES = [...MAIN_SHAPES, ...CORNER_SHAPES];
+/** The jobs with the most to read and to hold. */
+const REBALANCES = JOBS.filter(({ rebalance }) => rebalance);
 const REPORTS = [
-  { name: "warm", write: warmReport },
-  { name: "cold", write: coldReport },
-  { name: "scaling", write: scalingReport },
-  { name: "heap", write: heapReport },
+  { name: "warm", write: warmReport, usualJobs: JOBS },
+  { name: "cold", write: coldReport, usualJobs: REBALANCES },
+  { name: "scaling", write: scalingReport, usualJobs: JOBS.filter(({ encoded }) => !encoded) },
+  { name: "heap", write: heapReport, usualJobs: REBALANCES },
 ];
 
-const USAGE = `Usage: deno task bench [--peers] [--only NAME,...] [--group FILE] [--seed N]
+const USAGE =
+  `Usage: deno task bench [--peers] [--only NAME,...] [--group FILE] [--seed N] [--cutoff S]
 
   --peers   Also time Node, Java, franz-go, kafkajs and @platformatic/kafka, and write every
             report, not only the first. Needs node, a JDK, mvn and go.
@@ -31,6 +35,10 @@ const USAGE = `Usage: deno task bench [--peers] [--only NAME,...] [--group FILE]
               reports: ${namesOf(REPORTS).join(" ")}
   --group   Time a Group from a JSON file, claims and all, in place of the shapes.
   --seed    Generate other groups of the same shapes.
+  --cutoff  Give up on a peer's call after this many seconds, not ${
+    CUT_OFF_MS / 1000
+  }. Waiting for those that
+            never finish takes much of a full run.
 
 Reports go to standard output as Markdown, and progress to standard error.`;
 
@@ -41,6 +49,7 @@ await runScript(async () => {
       only: { type: "string", multiple: true, default: [] },
       group: { type: "string", multiple: true },
       seed: { type: "string", default: "1" },
+      cutoff: { type: "string", default: String(CUT_OFF_MS / 1000) },
       help: { type: "boolean" },
     },
   });
@@ -48,24 +57,27 @@ await runScript(async () => {
 
   const seed = Number(options.seed);
   if (!Number.isInteger(seed)) throw new Error(`--seed must be an integer, got ${options.seed}`);
+  const cutOffMs = 1000 * Number(options.cutoff);
+  if (!(cutOffMs >= 1000)) throw new Error(`--cutoff must be at least 1, got ${options.cutoff}`);
   const only = options.only.flatMap((names) => names.split(","));
   const unknown = only.find((name) => !namesOf([...SHAPES, ...JOBS, ...REPORTS]).includes(name));
   if (unknown !== undefined) throw new Error(`--only does not know "${unknown}"\n\n${USAGE}`);
 
   using folder = temporaryFolder();
-  const plan: Plan = {
+  const plan: Omit<Plan, "jobs"> = {
     subjects: options.group?.map(subjectFromFile) ??
       chosen(SHAPES, only).map((shape) => subjectOf(shape, seed)),
-    jobs: chosen(JOBS, only),
     seed,
     withPeers: options.peers,
+    cutOffMs,
     folder: folder.path,
   };
   const legend = plan.subjects.map(({ name, description }) => [name, description]);
   console.log(`${machine()}; seed ${seed}\n`);
   console.log(markdownTable(["shape", "members, topics × partitions"], legend, 2));
   for (const report of chosen(REPORTS, only, options.peers ? REPORTS : REPORTS.slice(0, 1))) {
-    console.log(`\n${await report.write(plan)}`);
+    const jobs = chosen(JOBS, only, report.usualJobs);
+    console.log(`\n${await report.write({ ...plan, jobs })}`);
   }
 });
 

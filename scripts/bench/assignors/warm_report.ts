@@ -14,17 +14,17 @@ export async function warmReport(plan: Plan): Promise<string> {
   return [...tables, `## Against the fastest valid peer\n\n${summaryTable(rows)}`].join("\n\n");
 }
 
-async function measure({ subjects, jobs, withPeers, folder }: Plan): Promise<Row[]> {
+async function measure({ subjects, jobs, withPeers, cutOffMs, folder }: Plan): Promise<Row[]> {
   await using running = new AsyncDisposableStack();
   const ours = (withPeers ? [oursOnDeno(), await oursOnNode(folder)] : [oursOnDeno()])
     .map((contender) => running.use(new Driver(contender)));
   const others = (withPeers ? await peers(folder) : [])
-    .map((contender) => running.use(new Driver(contender)));
+    .map((contender) => running.use(new Driver(contender, cutOffMs)));
 
   const rows: Row[] = [];
   for (const subject of subjects) {
     // An encoded job makes the very call that its decoded twin makes, so one cut-off tells of both.
-    const cutOff = new Set<string>();
+    const cutOff = new Map<string, Outcome>();
     for (const job of jobs) {
       const workload = new Workload(job, subject, folder);
       const row: Row = { job, subject, ours: new Map(), peers: new Map() };
@@ -33,8 +33,8 @@ async function measure({ subjects, jobs, withPeers, folder }: Plan): Promise<Row
       }
       for (const driver of others.filter(({ contender }) => contender.enters(workload))) {
         const call = `${driver.contender.name} ${job.assignor.name}`;
-        const outcome = cutOff.has(call) ? "cut off" : await driver.warm(workload);
-        if (outcome === "cut off") cutOff.add(call);
+        const outcome = cutOff.get(call) ?? await driver.warm(workload);
+        if (typeof outcome === "object") cutOff.set(call, outcome);
         row.peers.set(driver.contender.name, outcome);
       }
       console.error(`${subject.name} ${job.name}: ${progress([...row.ours, ...row.peers])}`);

@@ -7,7 +7,7 @@ import {
   subscriptionFor,
 } from "@fenceline/assignors/protocol";
 import { assertValid } from "../../../packages/assignors/testing/validity.ts";
-import { readJson, writeJson } from "../../files.ts";
+import { readJson, writeText } from "../../files.ts";
 import type { Input, Output } from "./drivers/requests.ts";
 import { freshGroup, rebalancingGroup } from "./groups.ts";
 import type { Job } from "./jobs.ts";
@@ -42,7 +42,8 @@ export class Workload {
       const bytes = encodeSubscription(subscriptionFor(job.assignor, state));
       return { id, instanceId, metadata: Buffer.from(bytes).toString("base64") };
     });
-    writeJson(this.inputPath, { topics: this.#group.topics, members } satisfies Input);
+    const input: Input = { topics: this.#group.topics, members };
+    writeText(this.inputPath, JSON.stringify(input));
   }
 
   get hasRacks(): boolean {
