@@ -24,6 +24,8 @@ import type { FencedConsumer, SeekTarget } from "./types.ts";
 
 /** Fetching pauses above this, however few the messages are. */
 const MAX_BUFFERED_BYTES = 64 << 20;
+/** How long acks may gather while no handler is waiting on the fence. */
+const LINGER_MS = 50;
 /** How long a last commit or release may hold up a rebalance or a stop. */
 const REQUEST_GRACE_MS = 5_000;
 
@@ -42,6 +44,7 @@ export class Consumption<Message> {
   readonly #acks: Acks<Message>;
   readonly #handlers: Handlers<Message>;
   readonly #offsets: Offsets<Message>;
+  #lingerUntil = -Infinity;
   #stopped?: Promise<void>;
   #failure?: { error: unknown };
   #finish!: () => void;
@@ -179,14 +182,20 @@ export class Consumption<Message> {
 
   #turn(): void {
     this.#ownership.checkLease();
-    this.#fenceLane.run(() => {
-      // Grants go first and alone. So an ended grant is released before any late ack under it is
-      // sent, and the fence itself refuses that ack.
-      const granting = this.#grants.send();
-      return granting ? [granting] : [this.#acks.send(), this.#deliveries.send()];
-    });
+    this.#fenceLane.run(() => this.#callFence());
     this.#offsets.run();
     this.#handlers.resume();
+  }
+
+  #callFence(): (Promise<void> | undefined)[] {
+    // Grants go first and alone. So an ended grant is released before any late ack under it is sent,
+    // and the fence itself refuses that ack.
+    const granting = this.#grants.send();
+    if (granting) return [granting];
+    const now = this.#context.clock.now();
+    if (now < this.#lingerUntil && this.#deliveries.stocked) return [];
+    this.#lingerUntil = now + LINGER_MS;
+    return [this.#acks.send(), this.#deliveries.send()];
   }
 
   /** Lets work in progress finish and commits it, in time to stay a member. */

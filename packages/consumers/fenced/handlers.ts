@@ -7,8 +7,11 @@ import type { Ownership } from "./ownership.ts";
 import { nameOf } from "./source.ts";
 import type { Tenure } from "./tenure.ts";
 
-/** Handlers that never wait for I/O would otherwise starve the client's heartbeats. */
-const SLICE_MS = 20;
+/**
+ * How long handlers may go on starting without a turn. Those that never wait for I/O would starve
+ * the client's heartbeats; those that do wait see a tick before this is up.
+ */
+const SLICE_MS = 100;
 
 /** Runs the user's handler on open deliveries, within the limits on concurrency. */
 export class Handlers<Message> {
@@ -57,48 +60,64 @@ export class Handlers<Message> {
   }
 
   #canStart(tenure: Tenure<Message>): boolean {
-    return tenure.window.hasReady && this.#ownership.isActive(tenure) &&
+    return tenure.window.readyCount > 0 && this.#ownership.isActive(tenure) &&
       tenure.running + tenure.failed < this.#context.settings.partitionConcurrency;
+  }
+
+  /** Whether any handler may start at this moment. */
+  #mayStart(now: number): boolean {
+    if (now <= this.#sliceEnd) return this.#ownership.checkLease(now);
+    this.#context.changed();
+    return false;
   }
 
   #startHandlers(): void {
     for (const tenure of this.#line) {
-      if (this.#running >= this.#context.settings.concurrency) return;
       const now = this.#context.clock.now();
-      if (now > this.#sliceEnd) return this.#context.changed();
-      if (!this.#ownership.checkLease(now)) return;
+      if (this.#running >= this.#context.settings.concurrency || !this.#mayStart(now)) return;
       this.#line.delete(tenure);
       if (!this.#canStart(tenure)) continue;
-      void this.#run(tenure, tenure.window.takeReady(), now);
+      void this.#work(tenure, now);
       if (this.#canStart(tenure)) this.#line.add(tenure);
     }
   }
 
-  async #run(tenure: Tenure<Message>, entry: Entry<Message>, now: number): Promise<void> {
-    entry.state = "running";
-    entry.attempt++;
-    entry.dueAt = now + this.#context.settings.ackTimeoutMs;
-    tenure.running++;
+  /** Handles a partition's messages one after another, for as long as no other partition waits. */
+  async #work(tenure: Tenure<Message>, now: number): Promise<void> {
+    const { clock, settings, changed } = this.#context;
     this.#running++;
-    try {
-      await this.#call(tenure, entry);
-      this.#acks.handled(tenure, entry);
-    } catch (cause) {
-      entry.state = "failed";
-      entry.dueAt = this.#context.clock.now() + backoffMs(entry.attempt);
-      tenure.failed++;
-      // A throw is what a handler is expected to do once its signal has fired.
-      if (!tenure.ended) this.#report("handler", "threw", tenure, entry, cause);
-    }
-    tenure.running--;
-    this.#context.changed();
+    do {
+      const entry = tenure.window.takeReady();
+      entry.state = "running";
+      entry.attempt++;
+      entry.dueAt = now + settings.ackTimeoutMs;
+      tenure.running++;
+      try {
+        await this.#call(tenure, entry);
+        this.#acks.handled(tenure, entry);
+      } catch (cause) {
+        this.#backOff(tenure, entry, cause);
+      }
+      tenure.running--;
+      // Otherwise the next tick is soon enough for the ack.
+      if (tenure.window.runsLow || !this.#ownership.isActive(tenure)) changed();
+      now = clock.now();
+    } while (this.#line.size === 0 && this.#mayStart(now) && this.#canStart(tenure));
     if (tenure.ended) return;
     this.#running--;
     if (this.#canStart(tenure)) this.#line.add(tenure);
     this.#startHandlers();
   }
 
-  /** Turns a synchronous throw into a rejection, so that `#run` never re-enters its caller. */
+  #backOff(tenure: Tenure<Message>, entry: Entry<Message>, cause: unknown): void {
+    entry.state = "failed";
+    entry.dueAt = this.#context.clock.now() + backoffMs(entry.attempt);
+    tenure.failed++;
+    // A throw is what a handler is expected to do once its signal has fired.
+    if (!tenure.ended) this.#report("handler", "threw", tenure, entry, cause);
+  }
+
+  /** Turns a synchronous throw into a rejection, so that `#work` never re-enters its caller. */
   #call({ signal }: Tenure<Message>, { message, delivery, attempt }: Entry<Message>): unknown {
     const { handler } = this.#context.settings;
     try {

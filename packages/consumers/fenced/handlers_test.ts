@@ -60,7 +60,7 @@ Deno.test("handlers that only compute still let the event loop turn", async () =
   rig.time.at(50, () => heartbeatAt = rig.time.now);
   await rig.fetch(0, upTo(500));
   await rig.time.advance(100);
-  assertLess(heartbeatAt, 150);
+  assertLess(heartbeatAt, 300);
 });
 
 Deno.test("one stuck message bounds how far its partition runs ahead", async () => {

@@ -48,8 +48,13 @@ export class OffsetWindow<Message> {
     return this.#entries.length - this.#opened;
   }
 
-  get hasReady(): boolean {
-    return this.#started < this.#opened || this.#again.length > 0;
+  get readyCount(): number {
+    return this.#opened - this.#started + this.#again.length;
+  }
+
+  /** Whether half of what is open has been handed out, so that it is time to ack and open more. */
+  get runsLow(): boolean {
+    return this.readyCount * 2 <= this.openCount;
   }
 
   /** Ignores a message that a client has fetched a second time. */

@@ -15,7 +15,7 @@ export function settingsFrom<Message>(options: FencingOptions<Message>): Setting
     acks = "local",
     partitionConcurrency = 1,
     concurrency = Math.max(64, partitionConcurrency),
-    maxOpen = Math.max(1_000, 2 * concurrency),
+    maxOpen = Math.min(Math.max(1_000, 16 * concurrency), 10_000),
     ackTimeoutMs = 60_000,
     drainTimeoutMs = 5_000,
     commitIntervalMs = 1_000,

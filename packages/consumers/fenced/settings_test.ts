@@ -11,8 +11,8 @@ Deno.test("the defaults keep order, ack locally and need nothing deployed", () =
 });
 
 Deno.test("raising one limit raises the defaults that would cap it", () => {
-  const { concurrency, maxOpen } = settingsFrom({ handler, partitionConcurrency: 900 });
-  assertEquals([concurrency, maxOpen], [900, 1_800]);
+  const { concurrency, maxOpen } = settingsFrom({ handler, partitionConcurrency: 200 });
+  assertEquals([concurrency, maxOpen], [200, 3_200]);
 });
 
 Deno.test("a wrong option is refused by name", () => {

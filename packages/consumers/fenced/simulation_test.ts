@@ -137,7 +137,7 @@ class Simulation implements World {
 }
 
 const rolls = fc.noShrink(fc.noBias(fc.iterator(fc.nat(), { minLength: Infinity })));
-const numRuns = Number(Deno.env.get("SIMULATION_RUNS") ?? 15);
+const numRuns = Number(Deno.env.get("SIMULATION_RUNS") ?? 40);
 
 for (const rebalance of ["eager", "cooperative"] as const) {
   for (const fence of ["in process", "edge", "edge, remote acks"] as const) {

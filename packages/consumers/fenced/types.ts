@@ -37,7 +37,7 @@ export interface FencingOptions<Message> {
   partitionConcurrency?: number;
   /**
    * The most deliveries open at once, counted from each partition's first unsettled message. A
-   * partition may always have `partitionConcurrency`. Default: 1,000, or twice `concurrency`.
+   * partition may always have `partitionConcurrency`. Default: 16 a handler, from 1,000 to 10,000.
    */
   maxOpen?: number;
   /** How long a handler or a remote worker may take before that is reported. Default: 60,000. */

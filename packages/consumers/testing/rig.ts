@@ -9,6 +9,8 @@ import { type Route, routedFence } from "./routed_fence.ts";
 import { ProcessClock, VirtualTime } from "./virtual_time.ts";
 
 export const LEASE_MS = 30_000;
+/** Long enough for an ack that waits for company to have been sent. */
+const ACK_DELAY_MS = 100;
 
 /** A call of the handler, which waits until the test ends it. */
 export interface Call extends Job<number> {
@@ -105,7 +107,7 @@ export class Rig implements Source<number> {
   async finish(...indexes: number[]): Promise<void> {
     for (const index of indexes) {
       this.calls[index].finish();
-      await this.time.advance(1);
+      await this.time.advance(ACK_DELAY_MS);
     }
   }
 
