@@ -8,6 +8,8 @@ export interface Claims {
    * unclaimed, and a lower number if claimants tie.
    */
   readonly holderOf: Int32Array;
+  /** Whether no member claims anything, as in a new group. */
+  readonly isEmpty: boolean;
   /** By member: whether its generation is the highest in the group. */
   readonly isCurrent: readonly boolean[];
 }
@@ -19,7 +21,11 @@ export function resolveClaims(group: IndexedGroup): Claims {
     recordClaims(group, member, generations, holderOf);
   }
   const highest = generations.reduce((a, b) => Math.max(a, b), -Infinity);
-  return { holderOf, isCurrent: generations.map((generation) => generation === highest) };
+  return {
+    holderOf,
+    isEmpty: group.members.every(({ owned }) => !owned?.length),
+    isCurrent: generations.map((generation) => generation === highest),
+  };
 }
 
 /** Takes back each partition that a member other than its new owner may still be reading. */

@@ -1,3 +1,4 @@
+import { placeRoundRobin } from "../classic/round_robin.ts";
 import type { Claims } from "../group/claims.ts";
 import { type IndexedGroup, NOBODY, noOwners } from "../group/indexed_group.ts";
 import { admit } from "./admission.ts";
@@ -22,32 +23,28 @@ const MIN_ATTEMPTS = 8;
  * the even results, this picks one that later joins can keep even.
  */
 export function placeGrowing(group: IndexedGroup, claims: Claims): Int32Array | null {
-  const { members, audiences, audienceOf } = group;
+  const { members, topics, audiences, audienceOf } = group;
   if (group.subscriptionCount !== 1) return null;
-  const sizes = group.topics.map((topic, at) =>
-    topic.partitions * audiences.sizeOf(audienceOf[at])
-  );
+  const sizes = topics.map(({ partitions }, at) => partitions * audiences.sizeOf(audienceOf[at]));
   // Once there are this many members, none has two of a topic, and nothing can go wrong.
   const largest = sizes.reduce((a, b) => Math.max(a, b), 0);
   const seats = Math.min(members.length + FORESIGHT, largest);
-  if (largest < members.length || sizes.length * seats > MAX_CELLS) return null;
+  const fitsTally = sizes.length * seats <= MAX_CELLS;
 
-  const attempts = MIN_ATTEMPTS + PATIENCE / (sizes.length * seats);
-  const loads = loadsOf(group, sizes, claims);
-  const dice = new Dice();
-  if (loads.every((load) => load === 0)) {
-    if (largest === members.length) return null;
-    const tally = farthestSighted(attempts, dice, (attempt) => {
-      return Tally.dealt(sizes, members.length, seats, attempt > 0 ? dice : undefined);
-    });
+  if (claims.isEmpty) {
+    if (largest <= members.length || !fitsTally) return placeRoundRobin(group);
+    const tally = farthestSighted((dice, attempt) =>
+      Tally.dealt(sizes, members.length, seats, attempt > 0 ? dice : undefined)
+    );
     return toOwners(group, claims, tally!, members.length - 1);
   }
 
-  const newcomer = newcomerIn(loads, sizes, claims);
+  if (largest < members.length || !fitsTally) return null;
+  const newcomer = newcomerIn(group, sizes, claims);
   if (newcomer === NOBODY) return null;
   const before = tallyOf(group, claims, new Tally(sizes, members.length - 1, seats), newcomer);
   if (!before.isEven()) return null;
-  const tally = farthestSighted(attempts, dice, () => {
+  const tally = farthestSighted((dice) => {
     const after = before.copy();
     return admit(after, dice) ? after : null;
   });
@@ -55,43 +52,35 @@ export function placeGrowing(group: IndexedGroup, claims: Claims): Int32Array | 
 }
 
 /** The first candidate that stays even as all its seats fill, or else the one that lasts longest. */
-function farthestSighted(
-  attempts: number,
-  dice: Dice,
-  candidate: (attempt: number) => Tally | null,
-): Tally | null {
+function farthestSighted(candidate: (dice: Dice, attempt: number) => Tally | null): Tally | null {
+  const dice = new Dice();
   let best: Tally | null = null;
   let farthest = 0;
-  for (let attempt = 0; attempt < attempts; attempt++) {
-    const tally = candidate(attempt);
+  for (let attempt = 0, cells = 0; attempt < MIN_ATTEMPTS || cells < PATIENCE; attempt++) {
+    const tally = candidate(dice, attempt);
     if (!tally) break;
     const future = tally.copy();
     let reach = future.memberCount;
     while (reach < future.seats && admit(future, dice)) reach++;
     if (reach === future.seats) return tally;
     if (reach > farthest) [best, farthest] = [tally, reach];
+    cells += tally.sizes.length * tally.seats;
   }
   return best;
 }
 
-/** How many partitions each member holds, of the topics that the group reads. */
-function loadsOf(group: IndexedGroup, sizes: number[], { holderOf }: Claims): Int32Array {
-  const loads = new Int32Array(group.members.length);
-  sizes.forEach((size, topic) => {
-    for (let at = group.firstPartition[topic], end = at + size; at < end; at++) {
-      if (holderOf[at] >= 0) loads[holderOf[at]]++;
-    }
-  });
-  return loads;
-}
-
 /** The one member with nothing, if the others hold everything by claims of equal worth. */
-function newcomerIn(loads: Int32Array, sizes: number[], { isCurrent }: Claims): number {
-  const newcomer = loads.indexOf(0);
+function newcomerIn(group: IndexedGroup, sizes: number[], { holderOf, isCurrent }: Claims): number {
+  const holds = new Uint8Array(group.members.length);
+  for (let topic = 0; topic < sizes.length; topic++) {
+    for (let at = group.firstPartition[topic], end = at + sizes[topic]; at < end; at++) {
+      if (holderOf[at] < 0) return NOBODY;
+      holds[holderOf[at]] = 1;
+    }
+  }
+  const newcomer = holds.indexOf(0);
   const others = isCurrent.filter((_, member) => member !== newcomer);
-  const isJoin = newcomer === loads.lastIndexOf(0) &&
-    others.every((each) => each === others[0]) &&
-    loads.reduce((a, b) => a + b) === sizes.reduce((a, b) => a + b);
+  const isJoin = newcomer === holds.lastIndexOf(0) && others.every((each) => each === others[0]);
   return isJoin ? newcomer : NOBODY;
 }
 
