@@ -1,5 +1,5 @@
 // Memory, storage and rows written on workerd, through a long run of deliveries and acks.
-import { on, once } from "node:events";
+import { once } from "node:events";
 import { join } from "node:path";
 import { type Delivery, type Grant, LIMITS } from "@fenceline/ack-fencing";
 import { FenceClient } from "@fenceline/ack-fencing/client";
@@ -111,11 +111,12 @@ async function heapBytes(worker: RunningWorker): Promise<number> {
   const socket = new WebSocket(`ws://${host}/core:user:fenceline`);
   await once(socket, "open");
   socket.send(JSON.stringify({ id: 1, method: "Runtime.getHeapUsage" }));
-  for await (const [{ data }] of on(socket, "message")) {
-    const { id, result } = JSON.parse(data);
-    if (id !== 1) continue;
-    socket.close();
-    return result.usedSize + result.backingStorageSize;
-  }
-  throw new Error("the inspector did not answer");
+  return await new Promise((resolve) => {
+    socket.onmessage = ({ data }): void => {
+      const { id, result } = JSON.parse(data);
+      if (id !== 1) return;
+      socket.close();
+      resolve(result.usedSize + result.backingStorageSize);
+    };
+  });
 }
