@@ -1,11 +1,10 @@
+import { assignorFrom } from "./assignor.ts";
 import { placeInRanges } from "./classic/range.ts";
 import { placeRoundRobin } from "./classic/round_robin.ts";
 import { shown } from "./group/checks.ts";
 import { resolveClaims, withholdContested } from "./group/claims.ts";
-import { type IndexedGroup, indexGroup } from "./group/indexed_group.ts";
-import { toAssignment } from "./group/to_assignment.ts";
 import { placeOptimally } from "./sticky/place.ts";
-import type { Assignment, Assignor, Group } from "./types.ts";
+import type { Assignor } from "./types.ts";
 
 /**
  * Splits each topic into contiguous blocks, exactly as Java's `RangeAssignor` does, racks and static
@@ -24,7 +23,7 @@ import type { Assignment, Assignor, Group } from "./types.ts";
  * assertEquals(assignment.get("a"), [{ topic: "orders", partitions: [0, 1] }]);
  * ```
  */
-export const range: Assignor = strategy("range", placeInRanges);
+export const range: Assignor = assignorFrom("range", placeInRanges);
 
 /**
  * Deals all partitions out in turn, exactly as Java's `RoundRobinAssignor` does.
@@ -41,7 +40,7 @@ export const range: Assignor = strategy("range", placeInRanges);
  * assertEquals(assignment.get("a"), [{ topic: "orders", partitions: [0, 2] }]);
  * ```
  */
-export const roundRobin: Assignor = strategy("roundrobin", placeRoundRobin);
+export const roundRobin: Assignor = assignorFrom("roundrobin", placeRoundRobin);
 
 /**
  * Returns the best assignment there is, for any subscriptions: first the most even loads, then the
@@ -63,7 +62,7 @@ export const roundRobin: Assignor = strategy("roundrobin", placeRoundRobin);
  * assertEquals(assignment.get("b"), [{ topic: "orders", partitions: [0] }]);
  * ```
  */
-export const sticky: Assignor = strategy(
+export const sticky: Assignor = assignorFrom(
   "sticky",
   (group) => placeOptimally(group, resolveClaims(group)),
 );
@@ -88,7 +87,7 @@ export const sticky: Assignor = strategy(
  * assertEquals(second.get("b"), [{ topic: "orders", partitions: [1] }]);
  * ```
  */
-export const cooperativeSticky: Assignor = strategy("cooperative-sticky", (group) => {
+export const cooperativeSticky: Assignor = assignorFrom("cooperative-sticky", (group) => {
   const claims = resolveClaims(group);
   // Stale claimants count here too: whatever their claim is worth, they may still be reading.
   return withholdContested(placeOptimally(group, claims), claims);
@@ -114,15 +113,4 @@ export function assignorNamed(name: string): Assignor {
   if (assignor) return assignor;
   const names = STRATEGIES.map((each) => shown(each.name)).join(", ");
   throw new RangeError(`name must be one of ${names}, got ${shown(name)}`);
-}
-
-/** Makes an assignor from a function that picks an owner for each partition. */
-function strategy(name: string, place: (group: IndexedGroup) => Int32Array): Assignor {
-  return Object.freeze({
-    name,
-    assign(group: Group): Assignment {
-      const indexed = indexGroup(group);
-      return toAssignment(indexed, place(indexed));
-    },
-  });
 }

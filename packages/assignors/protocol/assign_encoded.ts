@@ -1,3 +1,4 @@
+import { assignLazily } from "../assignor.ts";
 import { shown } from "../group/checks.ts";
 import type { Assignor, Member, Topic } from "../types.ts";
 import { writeAssignment } from "./assignment.ts";
@@ -43,7 +44,7 @@ export function assignEncoded(
   topics: readonly Topic[],
   members: readonly EncodedMember[],
 ): Map<string, Uint8Array> {
-  const assignment = assignor.assign({ topics, members: decodeMembers(assignor, members) });
+  const assignment = assignLazily(assignor, { topics, members: decodeMembers(assignor, members) });
   const writer = new Writer();
   const replies = new Map<string, Uint8Array>();
   for (const [id, partitions] of assignment) {

@@ -1,19 +1,20 @@
-import type { Assignment, TopicPartitions } from "../types.ts";
+import type { TopicPartitions } from "../types.ts";
 import type { IndexedGroup } from "./indexed_group.ts";
 import { startsOf } from "./lists.ts";
 
-/** Puts the names back: turns an owner for each partition into the public result. */
-export function toAssignment(group: IndexedGroup, ownerOf: Int32Array): Assignment {
+/** A member's id and its partitions. */
+export type Share = [string, TopicPartitions[]];
+
+/** Puts the names back: turns an owner for each partition into each member's share, in order. */
+export function* toShares(group: IndexedGroup, ownerOf: Int32Array): Iterable<Share> {
   const { members, topics } = group;
   const starts = startsOf(ownerOf, members.length);
   const pairs = pairsByOwner(group, ownerOf, starts);
   const names = topics.map((topic) => topic.name);
-  const assignment: Assignment = new Map();
   for (let member = 0; member < members.length; member++) {
     const entries = toEntries(names, pairs, 2 * starts[member], 2 * starts[member + 1]);
-    assignment.set(members[member].id, entries);
+    yield [members[member].id, entries];
   }
-  return assignment;
 }
 
 /** Topic, partition number, topic, partition number..., sorted by owner. */
