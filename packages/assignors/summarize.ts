@@ -1,3 +1,4 @@
+import { ints } from "./arrays.ts";
 import { shown } from "./group/checks.ts";
 import { resolveClaims } from "./group/claims.ts";
 import { type IndexedGroup, indexGroup, NOBODY, noOwners } from "./group/indexed_group.ts";
@@ -51,7 +52,7 @@ export function summarize(group: Group, assignment: Assignment): Summary {
   const ownerOf = readOwners(indexed, assignment);
   const { holderOf } = resolveClaims(indexed);
   const racks = indexRacks(indexed);
-  const loadOf = new Int32Array(members.length);
+  const loadOf = ints(members.length);
   const counts = { kept: 0, moved: 0, unassigned: 0, crossRack: 0 };
   for (let topic = 0; topic < topics.length; topic++) {
     if (audiences.sizeOf(audienceOf[topic]) === 0) continue;

@@ -1,3 +1,4 @@
+import { ints, intsFrom } from "../arrays.ts";
 import type { IndexedGroup } from "../group/indexed_group.ts";
 import { Lists } from "../group/lists.ts";
 
@@ -19,14 +20,14 @@ export function seatMembers(group: IndexedGroup): Seating {
     const [first, second] = [members[a].instanceId!, members[b].instanceId!];
     return first === second ? a - b : first < second ? -1 : 1;
   });
-  const memberIn = new Int32Array(statics.concat(dynamics));
+  const memberIn = intsFrom(statics.concat(dynamics));
 
   const audiencesOf = audiences.transposed(group.subscriptionCount);
-  const starts = new Int32Array(members.length + 1);
+  const starts = ints(members.length + 1);
   memberIn.forEach((member, seat) => {
     starts[seat + 1] = starts[seat] + audiencesOf.sizeOf(subscriptionOf[member]);
   });
-  const items = new Int32Array(starts[members.length]);
+  const items = ints(starts[members.length]);
   for (let seat = 0, at = 0; seat < members.length; seat++) {
     let from = audiencesOf.starts[subscriptionOf[memberIn[seat]]];
     while (at < starts[seat + 1]) items[at++] = audiencesOf.items[from++];

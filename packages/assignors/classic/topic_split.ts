@@ -1,3 +1,4 @@
+import { ints } from "../arrays.ts";
 import { type IndexedGroup, NOBODY } from "../group/indexed_group.ts";
 import type { Seating } from "./seating.ts";
 
@@ -39,7 +40,7 @@ export class TopicSplit {
   }
 
   give(subscriber: number, partition: number): void {
-    this.#held ??= new Int32Array(this.subscriberCount);
+    this.#held ??= ints(this.subscriberCount);
     this.ownerOf[partition] = this.memberAt(subscriber);
     if (++this.#held[subscriber] > this.#share) this.#extras--;
   }

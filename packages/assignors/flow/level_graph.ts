@@ -1,3 +1,4 @@
+import { ints } from "../arrays.ts";
 import type { ResidualGraph } from "./residual_graph.ts";
 
 const UNREACHED = -1;
@@ -20,12 +21,12 @@ export class LevelGraph {
 
   constructor(readonly graph: ResidualGraph) {
     const { nodeCount } = graph;
-    this.#level = new Int32Array(nodeCount);
-    this.#reached = new Int32Array(nodeCount);
-    this.#onward = new Int32Array(graph.head.length / 2);
-    this.#first = new Int32Array(nodeCount);
-    this.#end = new Int32Array(nodeCount);
-    this.#turn = new Int32Array(nodeCount);
+    this.#level = ints(nodeCount);
+    this.#reached = ints(nodeCount);
+    this.#onward = ints(graph.head.length / 2);
+    this.#first = ints(nodeCount);
+    this.#end = ints(nodeCount);
+    this.#turn = ints(nodeCount);
   }
 
   /** Finds the paths anew, breadth first. Returns whether there is one. */

@@ -1,3 +1,5 @@
+import { doubles } from "../arrays.ts";
+
 /** A capacity that no flow of partitions can reach. */
 export const UNLIMITED = 0x3fffffff;
 
@@ -11,7 +13,7 @@ export class Network {
   #edges: Float64Array;
 
   constructor(expectedEdges: number) {
-    this.#edges = new Float64Array(FIELDS * (expectedEdges + 1));
+    this.#edges = doubles(FIELDS * (expectedEdges + 1));
   }
 
   /** Returns the node's number. Nodes are numbered from 0 in the order in which they are added. */
@@ -23,7 +25,7 @@ export class Network {
   addEdge(from: number, to: number, capacity: number, cost = 0): number {
     const at = FIELDS * this.edgeCount;
     if (at === this.#edges.length) {
-      const grown = new Float64Array(2 * at);
+      const grown = doubles(2 * at);
       grown.set(this.#edges);
       this.#edges = grown;
     }

@@ -1,3 +1,4 @@
+import { doubles, ints, intsFrom } from "../arrays.ts";
 import { MinHeap } from "./min_heap.ts";
 import type { Network } from "./network.ts";
 
@@ -25,22 +26,22 @@ export class ResidualGraph {
   constructor(network: Network) {
     const { edgeCount } = network;
     const nodeCount = this.nodeCount = network.supplies.length;
-    const excess = this.excess = new Int32Array(network.supplies);
-    this.price = new Float64Array(nodeCount);
-    const head = this.head = new Int32Array(2 * edgeCount);
-    const room = this.room = new Int32Array(2 * edgeCount);
-    const cost = this.cost = new Float64Array(2 * edgeCount);
-    const twin = this.twin = new Int32Array(2 * edgeCount);
-    const backArcOf = this.#backArcOf = new Int32Array(edgeCount);
+    const excess = this.excess = intsFrom(network.supplies);
+    this.price = doubles(nodeCount);
+    const head = this.head = ints(2 * edgeCount);
+    const room = this.room = ints(2 * edgeCount);
+    const cost = this.cost = doubles(2 * edgeCount);
+    const twin = this.twin = ints(2 * edgeCount);
+    const backArcOf = this.#backArcOf = ints(edgeCount);
 
-    const firstArc = this.firstArc = new Int32Array(nodeCount + 1);
+    const firstArc = this.firstArc = ints(nodeCount + 1);
     for (let edge = 0; edge < edgeCount; edge++) {
       firstArc[network.from(edge) + 1]++;
       firstArc[network.to(edge) + 1]++;
     }
     for (let node = 0; node < nodeCount; node++) firstArc[node + 1] += firstArc[node];
 
-    const nextArc = firstArc.slice();
+    const nextArc = intsFrom(firstArc);
     for (let edge = 0; edge < edgeCount; edge++) {
       const from = network.from(edge);
       const to = network.to(edge);
@@ -82,8 +83,8 @@ export class ResidualGraph {
   /** Changes prices so that the cheapest path to each node in need is tight (Dijkstra). */
   reprice(): void {
     const { nodeCount, excess, price, firstArc, head, room, cost } = this;
-    const distance = new Float64Array(nodeCount).fill(Infinity);
-    const settled = new Uint8Array(nodeCount);
+    const distance = doubles(nodeCount).fill(Infinity);
+    const settled = ints(nodeCount);
     const farther = new MinHeap();
     // Most arcs are tight, and the nodes that they lead to need no place in the heap.
     const asNear: number[] = [];

@@ -1,3 +1,4 @@
+import { ints } from "../arrays.ts";
 import type { Group, Member, Topic } from "../types.ts";
 import { checkGroup, repeated } from "./checks.ts";
 import { indexSubscriptions, type Subscriptions } from "./subscriptions.ts";
@@ -32,7 +33,7 @@ export function indexGroup(source: Group): IndexedGroup {
 
   const topics: Topic[] = [];
   const topicNamed = new Map<string, number>();
-  const firstPartition = new Int32Array(source.topics.length + 1);
+  const firstPartition = ints(source.topics.length + 1);
   let partitionCount = 0;
   let previous: string | undefined;
   for (const topic of source.topics.toSorted((a, b) => a.name < b.name ? -1 : 1)) {
@@ -57,5 +58,5 @@ export function indexGroup(source: Group): IndexedGroup {
 
 /** An owner for each partition, with none chosen yet. */
 export function noOwners(group: IndexedGroup): Int32Array {
-  return new Int32Array(group.partitionCount).fill(NOBODY);
+  return ints(group.partitionCount).fill(NOBODY);
 }

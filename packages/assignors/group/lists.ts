@@ -1,3 +1,5 @@
+import { ints, intsFrom } from "../arrays.ts";
+
 /** Many lists of integers in two flat arrays: list `i` is `items[starts[i]..starts[i + 1]]`. */
 export class Lists {
   constructor(readonly starts: Int32Array, readonly items: Int32Array) {}
@@ -5,8 +7,8 @@ export class Lists {
   /** For each key, the positions in `keys` that hold it, ascending. Negative keys are left out. */
   static groupedBy(keys: Int32Array, keyCount: number): Lists {
     const starts = startsOf(keys, keyCount);
-    const next = starts.slice();
-    const items = new Int32Array(starts[keyCount]);
+    const next = intsFrom(starts);
+    const items = ints(starts[keyCount]);
     for (let position = 0; position < keys.length; position++) {
       const key = keys[position];
       if (key >= 0) items[next[key]++] = position;
@@ -45,8 +47,8 @@ export class Lists {
   }
 
   filtered(keeps: (list: number, item: number) => boolean): Lists {
-    const starts = new Int32Array(this.count + 1);
-    const items = new Int32Array(this.items.length);
+    const starts = ints(this.count + 1);
+    const items = ints(this.items.length);
     for (let list = 0, at = 0, kept = 0; list < this.count; starts[++list] = kept) {
       for (const end = this.starts[list + 1]; at < end; at++) {
         if (keeps(list, this.items[at])) items[kept++] = this.items[at];
@@ -58,8 +60,8 @@ export class Lists {
   /** For each item, the lists that hold it, ascending. */
   transposed(itemCount: number): Lists {
     const starts = startsOf(this.items, itemCount);
-    const next = starts.slice();
-    const lists = new Int32Array(this.items.length);
+    const next = intsFrom(starts);
+    const lists = ints(this.items.length);
     for (let list = 0, at = 0; list < this.count; list++) {
       for (const end = this.starts[list + 1]; at < end; at++) lists[next[this.items[at]]++] = list;
     }
@@ -69,7 +71,7 @@ export class Lists {
 
 /** Where each key's run would start if `keys` were sorted, and then where the last would end. */
 export function startsOf(keys: Int32Array, keyCount: number): Int32Array {
-  const starts = new Int32Array(keyCount + 1);
+  const starts = ints(keyCount + 1);
   for (let position = 0; position < keys.length; position++) {
     const key = keys[position];
     if (key >= 0) starts[key + 1]++;
@@ -99,7 +101,7 @@ export class DistinctLists {
   }
 
   toLists(): Lists {
-    return new Lists(new Int32Array(this.#starts), new Int32Array(this.#items));
+    return new Lists(intsFrom(this.#starts), intsFrom(this.#items));
   }
 
   #add(slot: number, source: Int32Array, from: number, to: number): number {

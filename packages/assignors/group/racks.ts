@@ -1,3 +1,4 @@
+import { ints } from "../arrays.ts";
 import type { Topic } from "../types.ts";
 import { mistyped } from "./checks.ts";
 import type { IndexedGroup } from "./indexed_group.ts";
@@ -26,11 +27,11 @@ export function indexRacks(group: IndexedGroup): Racks | null {
   if (!members.some((member) => member.rack) || !topics.some((topic) => topic.racks)) return null;
 
   const reader = new RackReader(group);
-  const rackOf = new Int32Array(members.length);
+  const rackOf = ints(members.length);
   members.forEach(({ rack }, member) => rackOf[member] = rack ? reader.rackNamed(rack) : NO_RACK);
   const memberRackCount = reader.rackCount;
 
-  const rackSetOf = new Int32Array(group.partitionCount);
+  const rackSetOf = ints(group.partitionCount);
   topics.forEach((topic, at) => {
     for (let partition = 0, first = firstPartition[at]; partition < topic.partitions; partition++) {
       rackSetOf[first + partition] = reader.setOf(topic, partition);
@@ -46,23 +47,30 @@ export function isCrossRack(racks: Racks, rack: number, rackSet: number): boolea
 
 class RackReader {
   readonly sets: DistinctLists = new DistinctLists();
+  /** By rack. `NO_RACK` has no name. */
+  readonly #names: (string | undefined)[] = [undefined];
   readonly #numbers = new Map<string, number>();
+  readonly #guesses = ints(128);
   /** Most clusters have a few racks. Then a set fits in a bit mask, and is sorted only once. */
   readonly #setOfMask = new Map<number, number>();
-  #found = new Int32Array(8);
+  #found = ints(8);
 
   constructor(readonly group: IndexedGroup) {
     this.sets.numberOf(this.#found, 0, 0); // takes the number UNKNOWN_RACKS
   }
 
   get rackCount(): number {
-    return this.#numbers.size + 1;
+    return this.#names.length;
   }
 
   rackNamed(name: string): number {
+    // Rack names differ at the end, and a guess from there is several times quicker than a Map.
+    const last = name.length - 1;
+    const slot = last < 1 ? 0 : (10 * name.charCodeAt(last - 1) + name.charCodeAt(last)) & 127;
+    if (this.#names[this.#guesses[slot]] === name) return this.#guesses[slot];
     let rack = this.#numbers.get(name);
-    if (rack === undefined) this.#numbers.set(name, rack = this.rackCount);
-    return rack;
+    if (rack === undefined) this.#numbers.set(name, rack = this.#names.push(name) - 1);
+    return this.#guesses[slot] = rack;
   }
 
   /** The number of the set of racks that a partition's replicas are in. */
@@ -70,7 +78,7 @@ class RackReader {
     const names = topic.racks?.[partition];
     if (names == null) return UNKNOWN_RACKS;
     if (!Array.isArray(names)) throw this.#badRacks(topic, partition, names);
-    if (names.length > this.#found.length) this.#found = new Int32Array(names.length);
+    if (names.length > this.#found.length) this.#found = ints(names.length);
     let count = 0;
     let mask = 0;
     for (let replica = 0; replica < names.length; replica++) {

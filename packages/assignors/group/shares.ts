@@ -1,3 +1,4 @@
+import { ints, intsFrom } from "../arrays.ts";
 import type { TopicPartitions } from "../types.ts";
 import type { IndexedGroup } from "./indexed_group.ts";
 import { startsOf } from "./lists.ts";
@@ -20,8 +21,8 @@ export function* toShares(group: IndexedGroup, ownerOf: Int32Array): Iterable<Sh
 /** Topic, partition number, topic, partition number..., sorted by owner. */
 function pairsByOwner(group: IndexedGroup, ownerOf: Int32Array, starts: Int32Array): Int32Array {
   const { firstPartition, topics, members } = group;
-  const pairs = new Int32Array(2 * starts[members.length]);
-  const next = starts.slice();
+  const pairs = ints(2 * starts[members.length]);
+  const next = intsFrom(starts);
   for (let topic = 0; topic < topics.length; topic++) {
     const first = firstPartition[topic];
     for (let partition = first, end = firstPartition[topic + 1]; partition < end; partition++) {

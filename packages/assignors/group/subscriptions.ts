@@ -1,3 +1,4 @@
+import { ints } from "../arrays.ts";
 import type { Group, Member } from "../types.ts";
 import { mistyped } from "./checks.ts";
 import { DistinctLists, type Lists } from "./lists.ts";
@@ -24,7 +25,7 @@ export function indexSubscriptions(
 ): Subscriptions {
   const topicCount = topicNamed.size;
   const reader = new SubscriptionReader(source, topicNamed);
-  const subscriptionOf = new Int32Array(members.length);
+  const subscriptionOf = ints(members.length);
   for (let member = 0; member < members.length; member++) {
     subscriptionOf[member] = reader.numberOf(members[member]);
   }
@@ -32,7 +33,7 @@ export function indexSubscriptions(
 
   const { starts, items } = subscriptions.transposed(topicCount);
   const audiences = new DistinctLists();
-  const audienceOf = new Int32Array(topicCount);
+  const audienceOf = ints(topicCount);
   for (let topic = 0; topic < topicCount; topic++) {
     audienceOf[topic] = audiences.numberOf(items, starts[topic], starts[topic + 1]);
   }
@@ -55,8 +56,8 @@ class SubscriptionReader {
   #lastNumber = 0;
 
   constructor(readonly source: Group, readonly topicNamed: ReadonlyMap<string, number>) {
-    this.#found = new Int32Array(topicNamed.size);
-    this.#seenInRead = new Int32Array(topicNamed.size);
+    this.#found = ints(topicNamed.size);
+    this.#seenInRead = ints(topicNamed.size);
   }
 
   numberOf(member: Member): number {

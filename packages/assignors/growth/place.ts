@@ -1,3 +1,4 @@
+import { ints } from "../arrays.ts";
 import { placeRoundRobin } from "../classic/round_robin.ts";
 import type { Claims } from "../group/claims.ts";
 import { type IndexedGroup, NOBODY, noOwners } from "../group/indexed_group.ts";
@@ -71,7 +72,7 @@ function farthestSighted(candidate: (dice: Dice, attempt: number) => Tally | nul
 
 /** The one member with nothing, if the others hold everything by claims of equal worth. */
 function newcomerIn(group: IndexedGroup, sizes: number[], { holderOf, isCurrent }: Claims): number {
-  const holds = new Uint8Array(group.members.length);
+  const holds = ints(group.members.length);
   for (let topic = 0; topic < sizes.length; topic++) {
     for (let at = group.firstPartition[topic], end = at + sizes[topic]; at < end; at++) {
       if (holderOf[at] < 0) return NOBODY;

@@ -1,3 +1,4 @@
+import { ints } from "../arrays.ts";
 import type { Dice } from "./dice.ts";
 
 /** How many partitions of each topic the member in each seat has. Seats fill from 0 up. */
@@ -11,8 +12,8 @@ export class Tally {
     public memberCount: number,
     readonly seats: number,
   ) {
-    this.#counts = new Int32Array(sizes.length * seats);
-    this.loadOf = new Int32Array(seats);
+    this.#counts = ints(sizes.length * seats);
+    this.loadOf = ints(seats);
   }
 
   /** A new group, even in every topic and in all. With dice, one of the many others like it. */

@@ -1,3 +1,4 @@
+import { ints, intsFrom } from "../arrays.ts";
 import { Network, UNLIMITED } from "../flow/network.ts";
 import { cheapestFlow } from "../flow/solve.ts";
 import { Lists } from "../group/lists.ts";
@@ -72,7 +73,7 @@ export function allot(problem: Problem): Allotment {
 
   const flow = cheapestFlow(network);
   const routes: Route[] = [];
-  const intakeOf = new Int32Array(memberCount);
+  const intakeOf = ints(memberCount);
   for (let edge = 0; edge < firstStakeEdge; edge++) {
     const count = flow.flowOn(edge);
     if (count === 0) continue;
@@ -80,8 +81,8 @@ export function allot(problem: Problem): Allotment {
     routes.push({ from: network.from(edge), to, count });
     if (to < memberCount) intakeOf[to] = count;
   }
-  const kept = new Int32Array(stakes.count);
-  const loadOf = intakeOf.slice();
+  const kept = ints(stakes.count);
+  const loadOf = intsFrom(intakeOf);
   for (let stake = 0; stake < kept.length; stake++) {
     loadOf[stakes.memberOf[stake]] += kept[stake] = flow.flowOn(firstStakeEdge + stake);
   }
@@ -94,7 +95,7 @@ function addRoutes(problem: Problem, network: Network, crossRackCost: number): v
   const { takers } = blocks;
   const cohorts = addCohorts(problem, network);
   // Pools are numbered audience by audience, so one table of rack hubs serves each in turn.
-  const hubIn = new Int32Array(racks?.memberRackCount ?? 0);
+  const hubIn = ints(racks?.memberRackCount ?? 0);
   let hub = -1;
 
   for (let pool = 0; pool < pools.partitions.count; pool++) {
@@ -140,7 +141,7 @@ function addCohorts({ group, racks }: Problem, network: Network): Cohorts {
   const firstNode = network.supplies.length;
   const firstOf = [0];
   const rackOf: number[] = [];
-  const cohortIn = new Int32Array(racks?.memberRackCount ?? 1).fill(-1);
+  const cohortIn = ints(racks?.memberRackCount ?? 1).fill(-1);
   const { starts, items } = Lists.groupedBy(group.subscriptionOf, group.subscriptionCount);
   for (let subscription = 0; subscription < group.subscriptionCount; subscription++) {
     for (let at = starts[subscription]; at < starts[subscription + 1]; at++) {

@@ -1,3 +1,4 @@
+import { ints } from "../arrays.ts";
 import { Network, UNLIMITED } from "../flow/network.ts";
 import { crowdedSide } from "../flow/solve.ts";
 import type { IndexedGroup } from "../group/indexed_group.ts";
@@ -33,15 +34,15 @@ interface Part {
  */
 export function findBlocks(group: IndexedGroup): Blocks {
   const { audiences, subscriptionCount } = group;
-  const supplyOf = new Int32Array(audiences.count);
+  const supplyOf = ints(audiences.count);
   group.topics.forEach(({ partitions }, topic) => supplyOf[group.audienceOf[topic]] += partitions);
-  const sizeOf = new Int32Array(subscriptionCount);
+  const sizeOf = ints(subscriptionCount);
   for (const subscription of group.subscriptionOf) sizeOf[subscription]++;
 
-  const blockOfAudience = new Int32Array(audiences.count);
-  const blockOfSubscription = new Int32Array(subscriptionCount).fill(NO_BLOCK);
+  const blockOfAudience = ints(audiences.count);
+  const blockOfSubscription = ints(subscriptionCount).fill(NO_BLOCK);
   const levels: { load: number; extras: number }[] = [];
-  const nodeOf = new Int32Array(subscriptionCount).fill(-1);
+  const nodeOf = ints(subscriptionCount).fill(-1);
   const parts = [wholeGroup(group)];
 
   for (let part = parts.pop(); part; part = parts.pop()) {
@@ -91,7 +92,7 @@ export function findBlocks(group: IndexedGroup): Blocks {
 }
 
 function wholeGroup({ audiences, subscriptionCount }: IndexedGroup): Part {
-  const isServed = new Uint8Array(subscriptionCount);
+  const isServed = ints(subscriptionCount);
   for (let at = 0; at < audiences.items.length; at++) isServed[audiences.items[at]] = 1;
   const numbers = (count: number): number[] => [...Array(count).keys()];
   return {

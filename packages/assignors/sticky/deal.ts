@@ -1,3 +1,4 @@
+import { ints, intsFrom } from "../arrays.ts";
 import { NOBODY } from "../group/indexed_group.ts";
 import { Lists } from "../group/lists.ts";
 import type { Allotment, Route } from "./allot.ts";
@@ -11,8 +12,8 @@ export function deal({ group, pools }: Problem, allotment: Allotment, ownerOf: I
   const { firstPartition } = group;
   const memberCount = group.members.length;
   const { starts, items: queues } = queueRoutes(allotment);
-  const next = starts.slice();
-  const heldBy = new Int32Array(memberCount);
+  const next = intsFrom(starts);
+  const heldBy = ints(memberCount);
 
   for (let topic = 0; topic < group.topics.length; topic++) {
     const first = firstPartition[topic];
@@ -48,8 +49,8 @@ function promoteEmptiest(queue: Int32Array, front: number, end: number, heldBy: 
 
 /** For each node, where the partitions that pass through it go next, one entry a partition. */
 function queueRoutes({ routes, nodeCount }: Allotment): Lists {
-  const starts = new Int32Array(nodeCount + 1);
-  const routesFrom = Lists.groupedBy(new Int32Array(routes.map(({ from }) => from)), nodeCount);
+  const starts = ints(nodeCount + 1);
+  const routesFrom = Lists.groupedBy(intsFrom(routes.map(({ from }) => from)), nodeCount);
   let longest = 0;
   for (const { from, count } of routes) {
     starts[from + 1] += count;
@@ -57,8 +58,8 @@ function queueRoutes({ routes, nodeCount }: Allotment): Lists {
   }
   for (let node = 0; node < nodeCount; node++) starts[node + 1] += starts[node];
 
-  const queues = new Int32Array(starts[nodeCount]);
-  const roundStarts = new Int32Array(longest + 1);
+  const queues = ints(starts[nodeCount]);
+  const roundStarts = ints(longest + 1);
   for (let node = 0; node < nodeCount; node++) {
     const onward: Route[] = [];
     for (let at = routesFrom.starts[node]; at < routesFrom.starts[node + 1]; at++) {

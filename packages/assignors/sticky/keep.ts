@@ -1,3 +1,4 @@
+import { ints } from "../arrays.ts";
 import { Network, UNLIMITED } from "../flow/network.ts";
 import { cheapestFlow } from "../flow/solve.ts";
 import { NOBODY } from "../group/indexed_group.ts";
@@ -16,7 +17,7 @@ const NO_NODE = -1;
 export function keep(problem: Problem, allotment: Allotment): Int32Array {
   const { stakeOf, memberOf, sizeOf } = problem.stakes;
   const { kept } = allotment;
-  const ownerOf = new Int32Array(stakeOf.length);
+  const ownerOf = ints(stakeOf.length);
   for (let partition = 0; partition < ownerOf.length; partition++) {
     const stake = stakeOf[partition];
     ownerOf[partition] = stake >= 0 && kept[stake] > 0 ? memberOf[stake] : NOBODY;
@@ -49,8 +50,8 @@ class Shedding {
       count > 0 && count < sizeOf[stake] ? network.addNode(sizeOf[stake] - count) : NO_NODE
     );
     this.#takers = network.addNode(-network.supplies.reduce((sum, supply) => sum + supply));
-    this.#heldBy = new Int32Array(problem.group.members.length);
-    this.#inNode = new Int32Array(network.supplies.length);
+    this.#heldBy = ints(problem.group.members.length);
+    this.#inNode = ints(network.supplies.length);
   }
 
   shed(): void {
@@ -133,9 +134,9 @@ function countByAudience(
   counts: (member: number) => boolean,
 ): Int32Array {
   const { starts, items } = blocks.takers;
-  const bySubscription = new Int32Array(group.subscriptionCount);
+  const bySubscription = ints(group.subscriptionCount);
   group.subscriptionOf.forEach((each, member) => bySubscription[each] += +counts(member));
-  return new Int32Array(blocks.takers.count).map((_, audience) => {
+  return ints(blocks.takers.count).map((_, audience) => {
     let total = 0;
     for (let at = starts[audience]; at < starts[audience + 1]; at++) {
       total += bySubscription[items[at]];

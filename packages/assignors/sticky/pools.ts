@@ -1,3 +1,4 @@
+import { ints } from "../arrays.ts";
 import type { Claims } from "../group/claims.ts";
 import type { IndexedGroup } from "../group/indexed_group.ts";
 import { Lists } from "../group/lists.ts";
@@ -28,10 +29,10 @@ export interface Stakes {
 
 export function findPools(group: IndexedGroup, racks: Racks | null): Pools {
   const { audiences, firstPartition } = group;
-  const poolOf = new Int32Array(group.partitionCount).fill(-1);
+  const poolOf = ints(group.partitionCount).fill(-1);
   const audienceOf: number[] = [];
   const rackSetOf: number[] = [];
-  const latestPoolOn = new Int32Array(racks?.rackSets.count ?? 1).fill(-1);
+  const latestPoolOn = ints(racks?.rackSets.count ?? 1).fill(-1);
   // An audience's topics come together, so only the latest pool on a rack set can be the right one.
   const poolOn = (rackSet: number, audience: number): number => {
     const pool = latestPoolOn[rackSet];
@@ -62,11 +63,11 @@ export function findStakes(
   pools: Pools,
 ): Stakes {
   const { starts, items } = pools.partitions;
-  const stakeOf = new Int32Array(group.partitionCount).fill(-1);
+  const stakeOf = ints(group.partitionCount).fill(-1);
   const most = Math.min(group.partitionCount, pools.partitions.count * group.members.length);
-  const [poolOf, memberOf, sizeOf] = [most, most, most].map((length) => new Int32Array(length));
-  const latestStakeOf = new Int32Array(group.members.length).fill(-1);
-  const latestAudienceOf = new Int32Array(group.subscriptionCount).fill(-1);
+  const [poolOf, memberOf, sizeOf] = [most, most, most].map((length) => ints(length));
+  const latestStakeOf = ints(group.members.length).fill(-1);
+  const latestAudienceOf = ints(group.subscriptionCount).fill(-1);
   let count = 0;
   for (let pool = 0; pool < pools.partitions.count; pool++) {
     const audience = pools.audienceOf[pool];
