@@ -1,4 +1,4 @@
-import type { Delivery } from "@fenceline/ack-fencing";
+import type { Delivery } from "./types.ts";
 
 /**
  * What went wrong:
@@ -15,7 +15,7 @@ export interface ConsumeErrorDetails {
   /** What was thrown. */
   cause?: unknown;
   /** The delivery, if the failure concerns one message. */
-  delivery?: Readonly<Delivery>;
+  delivery?: Delivery;
   /** Which attempt at that delivery failed, from 1. */
   attempt?: number;
 }
@@ -27,7 +27,7 @@ export class ConsumeError extends Error {
   /** What went wrong. */
   readonly kind: ConsumeErrorKind;
   /** The delivery, if the failure concerns one message. */
-  readonly delivery?: Readonly<Delivery>;
+  readonly delivery?: Delivery;
   /** Which attempt at that delivery failed, from 1. */
   readonly attempt?: number;
 

@@ -116,6 +116,12 @@ export class Consumption<Message> {
     return this.#turns.until(() => this.#ownership.tenures.every((t) => t.state !== "revoked"));
   }
 
+  /** Resolves once `positions` covers the whole assignment, or that has taken too long. */
+  located(): Promise<void> {
+    const located = (): boolean => this.#ownership.tenures.every((tenure) => tenure.located);
+    return this.#turns.until(located, this.#withinLease(REQUEST_GRACE_MS));
+  }
+
   /** A heartbeat has succeeded. */
   confirmed(heartbeat: Confirmation): void {
     this.#ownership.confirm(heartbeat);
@@ -200,13 +206,17 @@ export class Consumption<Message> {
 
   /** Lets work in progress finish and commits it, in time to stay a member. */
   async #drain(tenures: Tenure<Message>[]): Promise<void> {
-    const { settings, clock } = this.#context;
     this.#fenceLane.hurry();
     this.#offsets.lane.hurry();
-    const within = (ms: number): number =>
-      Math.min(ms, this.#ownership.lease.remainingMs(clock.now()) / 2);
-    await this.#turns.until(() => !tenures.some((t) => t.busy), within(settings.drainTimeoutMs));
-    await this.#turns.until(() => !tenures.some((t) => t.needsCommit), within(REQUEST_GRACE_MS));
+    const idle = (): boolean => !tenures.some((tenure) => tenure.busy);
+    await this.#turns.until(idle, this.#withinLease(this.#context.settings.drainTimeoutMs));
+    const committed = (): boolean => !tenures.some((tenure) => tenure.needsCommit);
+    await this.#turns.until(committed, this.#withinLease(REQUEST_GRACE_MS));
+  }
+
+  /** Shortens a wait during which the client sends no heartbeat. */
+  #withinLease(ms: number): number {
+    return Math.min(ms, this.#ownership.lease.remainingMs(this.#context.clock.now()) / 2);
   }
 
   async #stop(): Promise<void> {

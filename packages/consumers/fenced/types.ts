@@ -1,12 +1,21 @@
-import type { AckOutcome, Delivery, Fencer, Grant } from "@fenceline/ack-fencing";
+import type * as fencing from "@fenceline/ack-fencing";
 import type { ConsumeError } from "./consume_error.ts";
+
+// `deno doc` cannot link to another package's types.
+/** @ignore */ type AckOutcome = fencing.AckOutcome;
+/** @ignore */ type FenceDelivery = fencing.Delivery;
+/** @ignore */ type Fencer = fencing.Fencer;
+/** @ignore */ type Grant = fencing.Grant;
+
+/** A message's topic, partition, generation and id: what its ack must quote. */
+export type Delivery = Readonly<FenceDelivery>;
 
 /** What a handler is given for one message. */
 export interface Job<Message> {
   /** The client's own message. */
   message: Message;
   /** What an ack must quote. It is plain JSON, so it can travel to a remote worker. */
-  delivery: Readonly<Delivery>;
+  delivery: Delivery;
   /** Fires once this delivery's ack can no longer count, as when its partition has been revoked. */
   signal: AbortSignal;
   /** 1 at first, and one more each time the handler has thrown or a remote ack has timed out. */
@@ -16,7 +25,7 @@ export interface Job<Message> {
 /** The fence's answer to the ack of a handler that has returned. */
 export interface Ack {
   /** The delivery that was acked. */
-  delivery: Readonly<Delivery>;
+  delivery: Delivery;
   /** `accepted` and `duplicate` settle the message. Anything else leaves it to be handled again. */
   outcome: AckOutcome;
 }

@@ -3,8 +3,14 @@ import { checkTopics, settingsFrom } from "../fenced/settings.ts";
 import type { FencedConsumer, FencingOptions } from "../fenced/types.ts";
 import { KafkajsSource } from "./source.ts";
 
+// `deno doc` cannot link to another package's types.
+/** @ignore */ type KafkajsMessage = KafkaMessage;
+/** @ignore */ type KafkajsConfig = ConsumerConfig;
+/** @ignore */ type KafkajsInstance = Pick<Kafka, "consumer">;
+/** @ignore */ type KafkajsClient = Consumer;
+
 /** What to consume, and how. */
-export interface ConsumeOptions extends FencingOptions<KafkaMessage> {
+export interface ConsumeOptions extends FencingOptions<KafkajsMessage> {
   /** The topics to subscribe to. */
   topics: readonly (string | RegExp)[];
 }
@@ -12,7 +18,7 @@ export interface ConsumeOptions extends FencingOptions<KafkaMessage> {
 /** A running consumer. */
 export interface KafkajsConsumer extends FencedConsumer {
   /** The parts of the kafkajs consumer that are safe to use beside fencing. */
-  readonly client: Pick<Consumer, "on" | "events" | "describeGroup" | "logger">;
+  readonly client: Pick<KafkajsClient, "on" | "events" | "describeGroup" | "logger">;
 }
 
 /**
@@ -35,8 +41,8 @@ export interface KafkajsConsumer extends FencedConsumer {
  * ```
  */
 export function consumeFenced(
-  kafka: Pick<Kafka, "consumer">,
-  config: ConsumerConfig,
+  kafka: KafkajsInstance,
+  config: KafkajsConfig,
   options: ConsumeOptions,
 ): KafkajsConsumer {
   if (typeof kafka?.consumer !== "function") {

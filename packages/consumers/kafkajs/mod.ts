@@ -14,9 +14,4 @@ export type {
 export { type Strategy, strategyFor } from "./assigner.ts";
 export { cooperativeSticky, range, roundRobin, roundRobinBridge, sticky } from "./strategies.ts";
 export { consumeFenced, type ConsumeOptions, type KafkajsConsumer } from "./consume.ts";
-export {
-  ConsumeError,
-  type ConsumeErrorDetails,
-  type ConsumeErrorKind,
-} from "../fenced/consume_error.ts";
-export type { Ack, FencedConsumer, FencingOptions, Job, SeekTarget } from "../fenced/types.ts";
+export * from "../fenced/mod.ts";

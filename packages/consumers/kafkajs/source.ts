@@ -139,7 +139,11 @@ export class KafkajsSource implements Source<KafkaMessage> {
   #listener(leaseMs: number): GroupListener {
     return {
       joining: ({ memberId }) => this.consumption.joining(memberId, "eager"),
-      synced: (sync) => this.consumption.assigned({ ...sync, leaseMs }),
+      synced: (sync) => {
+        this.consumption.assigned({ ...sync, leaseMs });
+        // A seek that came after kafkajs had begun to fetch would wait out a whole long poll.
+        return this.consumption.located();
+      },
       heartbeat: (heartbeat) => this.consumption.confirmed(heartbeat),
       heartbeatFailed: (error) => {
         if (EXPULSIONS.includes(typeOf(error))) this.consumption.expelled();

@@ -8,9 +8,14 @@ import { checkTopics, settingsFrom } from "../fenced/settings.ts";
 import type { FencedConsumer, FencingOptions } from "../fenced/types.ts";
 import { PlatformaticSource } from "./source.ts";
 
+// `deno doc` cannot link to another package's types.
+/** @ignore */ type ClientMessage<K, V, HK, HV> = Message<K, V, HK, HV>;
+/** @ignore */ type Client<K, V, HK, HV> = Consumer<K, V, HK, HV>;
+/** @ignore */ type OnDeserializationError = DeserializationErrorHandler;
+
 /** The client's message, less `commit`, which would bypass the fence. */
 export type FencedMessage<Key, Value, HeaderKey, HeaderValue> = Omit<
-  Message<Key, Value, HeaderKey, HeaderValue>,
+  ClientMessage<Key, Value, HeaderKey, HeaderValue>,
   "commit"
 >;
 
@@ -20,7 +25,7 @@ export interface ConsumeOptions<Key, Value, HeaderKey, HeaderValue>
   /** The topics to subscribe to. */
   topics: readonly string[];
   /** The client's option. Without it, a message that cannot be read is reported and retried. */
-  onDeserializationError?: DeserializationErrorHandler;
+  onDeserializationError?: OnDeserializationError;
 }
 
 /**
@@ -48,7 +53,7 @@ export interface ConsumeOptions<Key, Value, HeaderKey, HeaderValue>
  * ```
  */
 export function consumeFenced<Key, Value, HeaderKey, HeaderValue>(
-  client: Consumer<Key, Value, HeaderKey, HeaderValue>,
+  client: Client<Key, Value, HeaderKey, HeaderValue>,
   options: ConsumeOptions<Key, Value, HeaderKey, HeaderValue>,
 ): FencedConsumer {
   if (!client?.[kOptions] || client.type !== "consumer") {

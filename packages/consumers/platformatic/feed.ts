@@ -20,18 +20,14 @@ export class Feed {
   #joined = false;
   #failures = 0;
   closed = false;
+  /** Resolves once the first join has succeeded or failed. */
+  readonly started: Promise<void>;
 
   constructor(client: Consumer, subscription: Subscription, consumption: Consumption<Message>) {
     this.#client = client;
     this.#subscription = subscription;
     this.#consumption = consumption;
-    this.#open((stream) => {
-      // The client would drop the subscription each time that the last stream closes.
-      client.topics.trackAll(...subscription.topics);
-      this.#stream = stream.on("error", () => {});
-      this.#joined = true;
-      this.reopen();
-    });
+    this.started = new Promise((resolve) => this.#open((stream) => resolve(this.#begin(stream))));
   }
 
   reopen(): void {
@@ -40,7 +36,7 @@ export class Feed {
     this.#stream = undefined;
     // Without a member id, `consume` would start a second join. The one under way brings us back here.
     if (this.closed || this.#client.memberId === null) return;
-    this.#open((stream) => this.#read(stream));
+    this.#open((stream) => stream && this.#read(stream));
   }
 
   /** Keeps the client's `getLag` true. */
@@ -55,17 +51,25 @@ export class Feed {
     this.reopen();
   }
 
-  /** Calls back at once unless the client has to join. */
-  #open(onOpen: (stream: Stream) => void): void {
-    const offsets = this.#consumption.positions().map((at) => ({
-      ...at,
-      offset: BigInt(at.offset),
-    }));
+  /** The first stream is only a way to join the group. */
+  #begin(stream?: Stream): void {
+    if (!stream) return;
+    // The client would drop the subscription each time that the last stream closes.
+    this.#client.topics.trackAll(...this.#subscription.topics);
+    this.#stream = stream.on("error", () => {});
+    this.#joined = true;
+    this.reopen();
+  }
+
+  /** Calls back at once unless the client has to join; with no stream if that has failed. */
+  #open(onOpen: (stream?: Stream) => void): void {
+    const positions = this.#consumption.positions();
+    const offsets = positions.map((at) => ({ ...at, offset: BigInt(at.offset) }));
     // "fail" leaves an offset that is out of range to us: the client would skip to the end.
     const options = { mode: "manual", fallbackMode: "fail", autocommit: false, offsets } as const;
     this.#client.consume({ ...this.#subscription, ...options }, (error, stream) => {
-      if (!error) onOpen(stream!);
-      else if (!this.closed) this.#consumption.fail(error);
+      if (error && !this.closed) this.#consumption.fail(error);
+      onOpen(stream);
     });
   }
 

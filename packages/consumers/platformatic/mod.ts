@@ -14,9 +14,4 @@ export type {
 export { cooperativeSticky, range, roundRobin, sticky } from "@fenceline/assignors";
 export { type AssignmentOptions, assignWith } from "./assign_with.ts";
 export { consumeFenced, type ConsumeOptions, type FencedMessage } from "./consume.ts";
-export {
-  ConsumeError,
-  type ConsumeErrorDetails,
-  type ConsumeErrorKind,
-} from "../fenced/consume_error.ts";
-export type { Ack, FencedConsumer, FencingOptions, Job, SeekTarget } from "../fenced/types.ts";
+export * from "../fenced/mod.ts";

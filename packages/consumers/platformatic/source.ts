@@ -89,6 +89,8 @@ export class PlatformaticSource implements Source<Message> {
 
   async close(): Promise<void> {
     this.#feed.close();
+    // Closed in the middle of a KIP-848 join, the client would try to join again without end.
+    if (this.#client[kOptions].groupProtocol === "consumer") await this.#feed.started;
     await this.#client.close(true);
   }
 }

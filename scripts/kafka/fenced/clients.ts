@@ -1,8 +1,9 @@
 // The ways in which a fenced consumer can be in a group, behind one function.
+import type { Buffer } from "node:buffer";
 import { assignorNamed } from "@fenceline/assignors";
 import * as kafkajs from "@fenceline/consumers/kafkajs";
 import * as platformatic from "@fenceline/consumers/platformatic";
-import { Consumer } from "@platformatic/kafka";
+import { Consumer, type Deserializers } from "@platformatic/kafka";
 import type { ConsumerConfig } from "kafkajs";
 import { brokerAddress, kafkajsClient } from "../scenario.ts";
 import { type CommitTamperer, tamperWithKafkajs, tamperWithPlatformatic } from "./tampering.ts";
@@ -50,7 +51,10 @@ export function kafkajsConfig({ groupId, strategy, sessionMs }: Member): Consume
   };
 }
 
-export function platformaticClient({ groupId, strategy, sessionMs, instanceId }: Member): Consumer {
+export function platformaticClient(
+  { groupId, strategy, sessionMs, instanceId }: Member,
+  deserializers: Partial<Deserializers<Buffer, Buffer, Buffer, Buffer>> = {},
+): Consumer {
   const group = strategy === "KIP-848" ? { groupProtocol: "consumer" as const } : {
     ...platformatic.assignWith(assignorNamed(strategy)),
     sessionTimeout: sessionMs ?? SESSION_MS,
@@ -61,6 +65,7 @@ export function platformaticClient({ groupId, strategy, sessionMs, instanceId }:
     clientId: "scenario",
     bootstrapBrokers: [brokerAddress()],
     groupId,
+    deserializers,
     groupInstanceId: instanceId,
     connectTimeout: SESSION_MS,
     maxWaitTime: FETCH_WAIT_MS,

@@ -10,6 +10,7 @@ import {
   ConfigResourceTypes,
   IncrementalAlterConfigOperationTypes,
 } from "@platformatic/kafka";
+import { DENO } from "../../command.ts";
 import { startWorker } from "../../edge/workerd.ts";
 import { brokerAddress, until } from "../scenario.ts";
 import { BOTH_CLIENTS, KIP_848, testEach, type Variant } from "./clients.ts";
@@ -26,7 +27,7 @@ class Zombie implements AsyncDisposable {
 
   constructor(plan: ZombiePlan) {
     const args = ["run", "-A", join(import.meta.dirname!, "zombie.ts"), JSON.stringify(plan)];
-    this.#child = spawn(Deno.execPath(), args, { stdio: ["pipe", "pipe", "inherit"] });
+    this.#child = spawn(DENO, args, { stdio: ["pipe", "pipe", "inherit"] });
     this.#exit = once(this.#child, "close");
     createInterface(this.#child.stdout).on("line", (line) => this.#events.push(JSON.parse(line)));
   }

@@ -1,0 +1,40 @@
+import { once } from "node:events";
+import { type AddressInfo, createServer } from "node:net";
+import { Consumer } from "@platformatic/kafka";
+import { assertRejects, assertThrows } from "@std/assert";
+import kafkajs from "kafkajs";
+import * as forKafkajs from "../kafkajs/mod.ts";
+import * as forPlatformatic from "../platformatic/mod.ts";
+
+const options = { topics: ["orders"], handler() {} };
+const logLevel = kafkajs.logLevel.NOTHING;
+const newKafka = (broker: string) =>
+  new kafkajs.Kafka({ brokers: [broker], logLevel, retry: { retries: 0 } });
+const newConsumer = (broker: string) =>
+  new Consumer({ clientId: "test", groupId: "g", bootstrapBrokers: [broker], retries: 0 });
+
+Deno.test("done rejects if the client cannot reach a broker", async () => {
+  await using server = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const broker = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const { consumeFenced } = forKafkajs;
+  await assertRejects(() => consumeFenced(newKafka(broker), { groupId: "g" }, options).done, Error);
+  await assertRejects(
+    () => forPlatformatic.consumeFenced(newConsumer(broker), options).done,
+    Error,
+  );
+});
+
+Deno.test("kafkajs's consumer is refused in place of its Kafka", () => {
+  const consumer = newKafka("unused:1").consumer({ groupId: "g" });
+  const consume = () => forKafkajs.consumeFenced(consumer as never, { groupId: "g" }, options);
+  assertThrows(consume, TypeError, "takes the Kafka instance");
+});
+
+Deno.test("a Consumer that is closed, or is not one, is refused", async () => {
+  const { consumeFenced } = forPlatformatic;
+  assertThrows(() => consumeFenced({ groupId: "g" } as never, options), TypeError, "a Consumer");
+  const consumer = newConsumer("unused:1");
+  await consumer.close();
+  assertThrows(() => consumeFenced(consumer, options), TypeError, "has been used");
+});
