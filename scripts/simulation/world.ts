@@ -1,4 +1,4 @@
-import type { Random } from "../../../scripts/random.ts";
+import type { Random } from "../random.ts";
 import type { Clock } from "./clock.ts";
 import type { Faults } from "./faults.ts";
 

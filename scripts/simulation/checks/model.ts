@@ -8,7 +8,7 @@ import type {
   PendingResult,
   TakeOver,
 } from "@fenceline/ack-fencing";
-import { NaiveFence } from "../../../../packages/ack-fencing/testing/naive_fence.ts";
+import { NaiveFence } from "../../../packages/ack-fencing/testing/naive_fence.ts";
 
 /** A request to a group, as the client sent it. `route` is what follows the group in the path. */
 export type Call =

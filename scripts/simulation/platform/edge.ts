@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
-import type { Env, KeyValueStore, ObjectNamespace } from "../../bindings.ts";
-import { floorsKey } from "../../floors.ts";
+import type { Env, KeyValueStore, ObjectNamespace } from "../../../apps/edge/bindings.ts";
+import { floorsKey } from "../../../apps/edge/floors.ts";
 import type { Call } from "../checks/model.ts";
 import { Referee, type Visit } from "../checks/referee.ts";
 import { violate, type World } from "../world.ts";

@@ -1,6 +1,6 @@
 // Runs the simulation on one seed after another, or replays one.
-import { runScript } from "../../../scripts/command.ts";
-import { readFlags } from "../../../scripts/edge/flags.ts";
+import { runScript } from "../command.ts";
+import { readFlags } from "../edge/flags.ts";
 import { simulate } from "./simulate.ts";
 
 const OPERATIONS_A_SEED = 20_000;

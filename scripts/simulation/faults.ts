@@ -1,4 +1,4 @@
-import type { Random } from "../../../scripts/random.ts";
+import type { Random } from "../random.ts";
 
 /** Each fault, and the usual chance that it strikes where it can. */
 const CHANCES = {

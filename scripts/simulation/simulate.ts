@@ -1,7 +1,7 @@
 import { LIMITS } from "@fenceline/ack-fencing";
-import { Random } from "../../../scripts/random.ts";
-import { createApp } from "../http/app.ts";
-import { GroupObject } from "../object/group_object.ts";
+import { Random } from "../random.ts";
+import { createApp } from "../../apps/edge/http/app.ts";
+import { GroupObject } from "../../apps/edge/object/group_object.ts";
 import { Clock } from "./clock.ts";
 import { Faults } from "./faults.ts";
 import { Broker } from "./kafka/broker.ts";

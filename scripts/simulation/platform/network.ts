@@ -1,5 +1,5 @@
 import { FenceClient } from "@fenceline/ack-fencing/client";
-import { type Scope, signToken } from "../../http/tokens.ts";
+import { type Scope, signToken } from "../../../apps/edge/http/tokens.ts";
 import { longDelay, type World } from "../world.ts";
 import { type Edge, type Reply, SECRET } from "./edge.ts";
 import { LOCATIONS } from "./kv.ts";

@@ -1,5 +1,5 @@
-import type { KeyValueStore, ObjectState, ObjectStorage } from "../../bindings.ts";
-import { SqliteStorage } from "../../testing/sqlite_storage.ts";
+import type { KeyValueStore, ObjectState, ObjectStorage } from "../../../apps/edge/bindings.ts";
+import { SqliteStorage } from "../../../apps/edge/testing/sqlite_storage.ts";
 import { violate, type World } from "../world.ts";
 
 /** A Durable Object, as its host sees it. */

@@ -2,8 +2,8 @@
 import { type AckOutcome, type Delivery, Fence, type Result } from "@fenceline/ack-fencing";
 import { FenceClient } from "@fenceline/ack-fencing/client";
 import { assertMatch, assertRejects } from "@std/assert";
-import type { ObjectStorage } from "../bindings.ts";
-import { Floors, floorsKey } from "../floors.ts";
+import type { ObjectStorage } from "../../apps/edge/bindings.ts";
+import { Floors, floorsKey } from "../../apps/edge/floors.ts";
 import { replace } from "./clock.ts";
 import type { Parts } from "./platform/edge.ts";
 import { REAL_PARTS, simulate } from "./simulate.ts";

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ClaimResult, Delivery, Result } from "@fenceline/ack-fencing";
-import { Floors } from "../../floors.ts";
+import { Floors } from "../../../apps/edge/floors.ts";
 import { violate, type World } from "../world.ts";
 import { type Call, Model, partitionKey } from "./model.ts";
 

@@ -1,4 +1,4 @@
-import type { KeyValueStore } from "../../bindings.ts";
+import type { KeyValueStore } from "../../../apps/edge/bindings.ts";
 import { LONGEST_DELAY_MS, violate, type World } from "../world.ts";
 
 /** Cloudflare's data centres, as many as it takes for them to disagree. */
