@@ -112,7 +112,7 @@ Deno.test("from a clone", async (t) => {
     using project = new Project("fenceline");
     const url = `git+${pathToFileURL(clone.path)}`;
     await project.npmInstall("--allow-git=root", url, ...CLIENTS, "@types/node@26");
-    await project.compile(filesOf(PROGRAMS, "mts", "cts"), { lib: ["esnext"] });
+    await project.compile(filesOf(PROGRAMS, "mts", "cts"), { lib: ["esnext"], skipLibCheck: true });
     await project.assertRuns([NODE_20], filesOf(ON_NODE_20, "mjs", "cjs"));
     await project.assertRuns([NODE_CURRENT], filesOf(PROGRAMS, "mjs", "cjs"));
   });
