@@ -70,7 +70,11 @@ testEach("after retention, reading goes on from the oldest message", VARIANTS, a
   await group.untilCommitted([2]);
   await first.consumer.stop();
   const partitions = [{ partition: 0, offset: "6" }];
-  await withAdmin((admin) => admin.deleteTopicRecords({ topic: group.topic, partitions }));
+  await withAdmin(async (admin) => {
+    // kafkajs looks for the partition's leader only among the topics that it has already seen.
+    await admin.fetchTopicOffsets(group.topic);
+    await admin.deleteTopicRecords({ topic: group.topic, partitions });
+  });
 
   const reader = group.join({ fromBeginning: false });
   await group.untilCommitted([10]);
