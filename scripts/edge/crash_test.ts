@@ -37,7 +37,7 @@ async function serve(folder: string): Promise<Server> {
   const { value: line } = await createInterface(child.stdout)[Symbol.asyncIterator]().next();
   const server: Server = {
     connect: () =>
-      new FenceClient({ ...JSON.parse(line), group: "g", retries: 0, timeoutMs: 60_000 }),
+      new FenceClient({ ...JSON.parse(line!), group: "g", retries: 0, timeoutMs: 60_000 }),
     isKilled: false,
     kill() {
       if (!server.isKilled) process.kill(-child.pid!, "SIGKILL");
