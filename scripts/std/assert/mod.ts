@@ -1,5 +1,6 @@
 // Stands in for @std/assert where JSR is out of reach: only what the tests use, and never laxer.
 import nodeAssert from "node:assert/strict";
+import { assertHiddenFieldsEqual } from "./hidden_fields.ts";
 
 // deno-lint-ignore no-explicit-any -- a constructor's parameters are contravariant
 type Class<T> = abstract new (...args: any[]) => T;
@@ -8,13 +9,17 @@ export function assert(condition: unknown, message = "expected a truthy value"):
   nodeAssert.ok(condition, message);
 }
 
-export function assertFalse(condition: unknown, message = "expected a falsy value"): void {
+export function assertFalse(
+  condition: unknown,
+  message = "expected a falsy value",
+): asserts condition is false | 0 | 0n | "" | null | undefined {
   assert(!condition, message);
 }
 
 export function assertEquals<T>(actual: T, expected: T, message?: string): void {
   try {
     nodeAssert.deepEqual(actual, expected);
+    assertHiddenFieldsEqual(actual, expected);
   } catch (error) {
     // Given a message, node:assert would drop the diff.
     if (message && error instanceof Error) error.message = `${message}: ${error.message}`;

@@ -1,5 +1,4 @@
 // Stands in for @std/testing/mock where JSR is out of reach: only what the tests use.
-import nodeAssert from "node:assert/strict";
 
 interface Recorded<Args> {
   calls: { args: Args }[];
@@ -25,8 +24,4 @@ export function stub<Self extends object, Key extends keyof Self>(
   const recorded = spy(replacement as (...args: never) => unknown);
   self[key] = recorded as Self[Key];
   return { calls: recorded.calls, [Symbol.dispose]: (): void => void (self[key] = original) };
-}
-
-export function assertSpyCalls(recorded: Recorded<unknown>, count: number): void {
-  nodeAssert.equal(recorded.calls.length, count);
 }
