@@ -3,13 +3,20 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { checkoutFiles } from "../checkout.ts";
 import { ROOT } from "../paths.ts";
-import { replaceRelativeLinks } from "./markdown.ts";
+import { headingAnchors, replaceRelativeLinks } from "./markdown.ts";
 
-Deno.test("every link in the READMEs and docs leads to a file", () => {
+function leadsTo(file: string, anchor: string): boolean {
+  if (!existsSync(file)) return false;
+  return anchor === "" || headingAnchors(Deno.readTextFileSync(file)).includes(anchor);
+}
+
+Deno.test("every link in the READMEs and docs leads to a file, and to the heading that it names", () => {
   const broken: string[] = [];
   for (const page of checkoutFiles().filter((path) => path.endsWith(".md"))) {
-    replaceRelativeLinks(Deno.readTextFileSync(join(ROOT, page)), ({ path, text }) => {
-      if (!existsSync(join(ROOT, dirname(page), path))) broken.push(`${page} -> ${path}`);
+    replaceRelativeLinks(Deno.readTextFileSync(join(ROOT, page)), ({ path, anchor, text }) => {
+      if (!leadsTo(join(ROOT, dirname(page), path), anchor)) {
+        broken.push(`${page} -> ${path}${anchor}`);
+      }
       return text;
     });
   }

@@ -28,6 +28,13 @@ export function codeBlocks(text: string): CodeBlock[] {
   });
 }
 
+/** The anchors that GitHub gives a page's headings, each with its `#`. */
+export function headingAnchors(markdown: string): string[] {
+  return [...markdown.replace(BLOCK, "").matchAll(/^#+ (.+)/gm)].map(([, heading]) =>
+    `#${heading.toLowerCase().replace(/[^\p{L}\p{N}_ -]/gu, "").replaceAll(" ", "-")}`
+  );
+}
+
 /** A link to a file, such as `[text](../path#anchor)`. */
 export interface RelativeLink {
   text: string;

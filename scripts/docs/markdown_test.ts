@@ -1,5 +1,5 @@
 import { assertEquals } from "@std/assert";
-import { codeBlocks, replaceRelativeLinks } from "./markdown.ts";
+import { codeBlocks, headingAnchors, replaceRelativeLinks } from "./markdown.ts";
 
 const FENCE = "```";
 
@@ -34,4 +34,9 @@ Deno.test("links to files are rewritten, even with code or a line break in their
 Deno.test("URLs, anchors and code that looks like a link are left alone", () => {
   const text = `[a](https://example.com/a) [b](#b) \`f[0](x)\`\n${FENCE}ts\nf[0](x);\n${FENCE}\n`;
   assertEquals(replaceRelativeLinks(text, () => "changed"), text);
+});
+
+Deno.test("a heading's anchor drops its punctuation, and a comment in a block is no heading", () => {
+  const text = `# Top\n${FENCE}sh\n# comment\n${FENCE}\n## The @std stand-ins, \`a_b\`\n`;
+  assertEquals(headingAnchors(text), ["#top", "#the-std-stand-ins-a_b"]);
 });
