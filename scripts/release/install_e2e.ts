@@ -1,10 +1,16 @@
 // Installs the packages outside the checkout, in each way that needs no registry of ours.
-import { assert, assertEquals, assertFalse, assertStringIncludes } from "@std/assert";
+import {
+  assert,
+  assertEquals,
+  assertFalse,
+  assertGreaterOrEqual,
+  assertStringIncludes,
+} from "@std/assert";
 import { existsSync, globSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { capture, DENO } from "../command.ts";
-import { replaceRelativeLinks } from "../docs/markdown.ts";
+import { codeBlocks, replaceRelativeLinks } from "../docs/markdown.ts";
 import { readJson, temporaryFolder } from "../files.ts";
 import { ROOT } from "../paths.ts";
 import { readPackages } from "./packages.ts";
@@ -66,6 +72,23 @@ Deno.test("from the tarballs", async (t) => {
     await project.assertRuns([NODE_20], filesOf(ON_NODE_20, "mjs", "cjs"));
   });
 
+  await t.step("the READMEs' examples need nothing more, and suit `tsc --init`", async () => {
+    const examples = PACKAGES
+      .flatMap(({ name }) => codeBlocks(Deno.readTextFileSync(installed(name, "README.md"))))
+      .filter(({ info }) => info.startsWith("ts"))
+      .map((block, index) => ({ ...block, file: `example${index}` }));
+    assertGreaterOrEqual(examples.length, PACKAGES.length);
+    for (const { file, code } of examples) project.write(`${file}.mts`, code);
+    await project.compile(examples.map(({ file }) => `${file}.mts`), {
+      noUncheckedIndexedAccess: true,
+      exactOptionalPropertyTypes: true,
+      verbatimModuleSyntax: true,
+    });
+    for (const { file, info } of examples) {
+      if (info === "ts") await project.run(NODE_20, `${file}.mjs`);
+    }
+  });
+
   await t.step("their source calls nothing that Node 20 lacks", async () => {
     const sources = PACKAGES.flatMap(({ name, folder, exports }) =>
       Object.entries(exports)
@@ -99,6 +122,19 @@ Deno.test("from the tarballs", async (t) => {
     await project.assertRuns([BUN, "--no-install"], filesOf(PROGRAMS, "mjs", "cjs"));
   });
 
+  await t.step("Bun installs them with the overrides in the docs", async () => {
+    const guide = Deno.readTextFileSync(join(ROOT, "docs/installing.md"));
+    const { code } = codeBlocks(guide).find(({ code }) => code.includes("overrides"))!;
+    using bunProject = new Project();
+    bunProject.write(
+      "package.json",
+      code.replaceAll("/path/to/fenceline", checkout.path)
+        .replaceAll("VERSION", PACKAGES[0].version),
+    );
+    await bunProject.bunAdd(...tarballs);
+    await bunProject.assertRuns([BUN, "--no-install"], ["core.mts"]);
+  });
+
   await t.step("Deno checks and runs them", async () => {
     await project.assertDenoChecksAndRuns();
   });
@@ -107,14 +143,21 @@ Deno.test("from the tarballs", async (t) => {
 Deno.test("from a clone", async (t) => {
   using clone = temporaryFolder();
   await createRepository(clone.path);
+  const url = `git+${pathToFileURL(clone.path)}`;
 
   await t.step("npm gives every entry point under `fenceline/`, with types", async () => {
     using project = new Project("fenceline");
-    const url = `git+${pathToFileURL(clone.path)}`;
     await project.npmInstall("--allow-git=root", url, ...CLIENTS, "@types/node@26");
     await project.compile(filesOf(PROGRAMS, "mts", "cts"), { lib: ["esnext"], skipLibCheck: true });
     await project.assertRuns([NODE_20], filesOf(ON_NODE_20, "mjs", "cjs"));
     await project.assertRuns([NODE_CURRENT], filesOf(PROGRAMS, "mjs", "cjs"));
+  });
+
+  await t.step("Bun builds it once trusted", async () => {
+    using project = new Project("fenceline");
+    project.write("package.json", "{}");
+    await project.bunAdd("--trust", url);
+    await project.assertRuns([BUN, "--no-install"], ["core.mts"]);
   });
 
   await t.step("Deno links to the source", async () => {

@@ -1,11 +1,11 @@
 import { assert, assertEquals } from "@std/assert";
-import { join } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { attempt, capture, DENO } from "../../command.ts";
 import { temporaryFolder, writeJson, writeText } from "../../files.ts";
 import { ROOT } from "../../paths.ts";
 import { readPackages } from "../packages.ts";
 import { rescope, SOURCE_SCOPE } from "../rewrite.ts";
-import { NODE_CURRENT, TSC } from "./tools.ts";
+import { BUN, NODE_CURRENT, TSC } from "./tools.ts";
 
 /** The programs in ./programs. */
 export const PROGRAMS = ["core", "kafkajs", "platformatic"] as const;
@@ -43,6 +43,12 @@ export class Project implements Disposable {
     // Without one, npm would install into any project above the temporary folder.
     await this.run("npm", "init", "--yes");
     await this.run("npm", "install", "--prefer-offline", ...args);
+  }
+
+  async bunAdd(...args: string[]): Promise<void> {
+    // Bun runs a package's `npx` as `bun x`, which it looks for on the PATH.
+    const PATH = dirname(BUN) + delimiter + Deno.env.get("PATH");
+    await capture(BUN, ["add", ...args], { cwd: this.path, env: { ...this.env, PATH } });
   }
 
   async denoAdd(...specifiers: string[]): Promise<void> {

@@ -49,21 +49,25 @@ export class Rehearsal implements AsyncDisposable {
   async onNpm(): Promise<string[]> {
     const found = [];
     for (const { name } of readPackages(ROOT)) {
-      const { versions = {} } = await (await fetch(this.npm.url + name)).json();
+      const { versions = {} } = await this.#fromNpm<{ versions?: object }>(name);
       found.push(...Object.keys(versions).map((version) => `${name}@${version}`));
     }
     return found.sort();
   }
 
   /** The package.json that npm has for a package. */
-  async manifest(name: string): Promise<Record<string, Record<string, string>>> {
-    return await (await fetch(`${this.npm.url}${name}/latest`)).json();
+  manifest(name: string): Promise<Record<string, Record<string, string>>> {
+    return this.#fromNpm(`${name}/latest`);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     await this.npm[Symbol.asyncDispose]();
     await this.jsr[Symbol.asyncDispose]();
     this.folder[Symbol.dispose]();
+  }
+
+  async #fromNpm<T>(path: string): Promise<T> {
+    return await (await fetch(this.npm.url + path)).json() as T;
   }
 
   async #logIn(user: NpmUser): Promise<void> {

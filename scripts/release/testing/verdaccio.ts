@@ -50,7 +50,7 @@ export async function startVerdaccio(
         headers: { "content-type": "application/json" },
         body: JSON.stringify({ name, password: crypto.randomUUID() }),
       });
-      return (await response.json()).token;
+      return (await response.json() as { token: string }).token;
     },
     async [Symbol.asyncDispose](): Promise<void> {
       await child.stdin.close();
