@@ -107,7 +107,7 @@ export class Driver implements AsyncDisposable {
   }
 
   #time(calls: number): Promise<number[]> {
-    return this.#ask({ command: "time", calls }, this.cutOffMs);
+    return this.#ask({ command: "time", calls }, calls * this.cutOffMs);
   }
 
   #ask<T>(request: Request, timeoutMs?: number): Promise<T> {
