@@ -29,6 +29,13 @@ export function intsFrom(values: ArrayLike<number>): Int32Array {
   return copy;
 }
 
+/** A copy of `values` with plenty of room past `index`. */
+export function widened(values: Int32Array, index: number): Int32Array {
+  const copy = ints(4 * index);
+  copy.set(values);
+  return copy;
+}
+
 /** Returns where in `block`, which it may replace, the bytes start. */
 function cut(bytes: number): number {
   if (used + bytes > block.byteLength) {

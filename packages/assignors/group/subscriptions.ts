@@ -1,7 +1,8 @@
 import { ints } from "../arrays.ts";
 import type { Group, Member } from "../types.ts";
 import { mistyped } from "./checks.ts";
-import { DistinctLists, type Lists } from "./lists.ts";
+import { DistinctSets } from "./distinct_sets.ts";
+import type { Lists } from "./lists.ts";
 
 /**
  * Who subscribes to what, with repeats folded away. Members that want the same topics share a
@@ -32,10 +33,11 @@ export function indexSubscriptions(
   const subscriptions = reader.distinct.toLists();
 
   const { starts, items } = subscriptions.transposed(topicCount);
-  const audiences = new DistinctLists();
+  const audiences = new DistinctSets();
   const audienceOf = ints(topicCount);
   for (let topic = 0; topic < topicCount; topic++) {
-    audienceOf[topic] = audiences.numberOf(items, starts[topic], starts[topic + 1]);
+    for (let at = starts[topic], end = starts[topic + 1]; at < end; at++) audiences.add(items[at]);
+    audienceOf[topic] = audiences.finish();
   }
   return {
     subscriptionOf,
@@ -47,18 +49,12 @@ export function indexSubscriptions(
 
 /** Gives the same number to members whose topic lists hold the same existing topics. */
 class SubscriptionReader {
-  readonly distinct: DistinctLists = new DistinctLists();
+  readonly distinct: DistinctSets = new DistinctSets();
   readonly #byArray = new Map<readonly string[], number>();
-  readonly #found: Int32Array;
-  readonly #seenInRead: Int32Array;
-  #reads = 0;
   #lastNames: readonly string[] | undefined;
   #lastNumber = 0;
 
-  constructor(readonly source: Group, readonly topicNamed: ReadonlyMap<string, number>) {
-    this.#found = ints(topicNamed.size);
-    this.#seenInRead = ints(topicNamed.size);
-  }
+  constructor(readonly source: Group, readonly topicNamed: ReadonlyMap<string, number>) {}
 
   numberOf(member: Member): number {
     const names = member.topics;
@@ -66,39 +62,24 @@ class SubscriptionReader {
     const known = this.#byArray.get(names);
     if (known !== undefined) return known;
     if (!this.#lastNames || !sameNames(names, this.#lastNames)) {
-      this.#lastNumber = this.distinct.numberOf(this.#found, 0, this.#read(member));
+      this.#lastNumber = this.#read(member);
       this.#lastNames = names;
     }
     this.#byArray.set(names, this.#lastNumber);
     return this.#lastNumber;
   }
 
-  /** Writes the member's topics to `#found`, ascending and once each, and returns their count. */
   #read(member: Member): number {
     const names = member.topics;
-    const found = this.#found;
-    const seenInRead = this.#seenInRead;
-    const read = ++this.#reads;
-    let count = 0;
     for (let at = 0; at < names.length; at++) {
       const topic = this.topicNamed.get(names[at]);
-      if (topic === undefined) {
-        if (typeof names[at] === "string") continue;
+      if (topic !== undefined) this.distinct.add(topic);
+      else if (typeof names[at] !== "string") {
         const field = `members[${this.source.members.indexOf(member)}].topics[${at}]`;
         throw mistyped(field, "a string", names[at]);
       }
-      if (seenInRead[topic] !== read) found[count++] = topic;
-      seenInRead[topic] = read;
     }
-    // A sweep over all topics beats a sort unless the member wants very few of them.
-    if (count * 32 < found.length) found.subarray(0, count).sort();
-    else {
-      for (let topic = 0, at = 0; at < count; topic++) {
-        found[at] = topic;
-        at += +(seenInRead[topic] === read);
-      }
-    }
-    return count;
+    return this.distinct.finish();
   }
 }
 
