@@ -14,6 +14,7 @@ const SOURCE_FOLDERS = [
   join(APP, "http"),
   join(APP, "object"),
   join(ROOT, "packages/ack-fencing"),
+  join(ROOT, "packages/ack-fencing/client"),
 ];
 
 /** Keeps wrangler, Miniflare and Deno from calling out for metrics, updates and the like. */

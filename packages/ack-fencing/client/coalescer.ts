@@ -22,6 +22,12 @@ const LONGEST_WAIT_MS = 10;
 const ENOUGH_ITEMS = 1000;
 
 /**
+ * A Worker's request that waits on another request's fetch or timer is cancelled as hung. Calls of
+ * one turn always come from one request, so there only they share.
+ */
+const MAY_SHARE_ACROSS_TURNS = globalThis.navigator?.userAgent !== "Cloudflare-Workers";
+
+/**
  * Lets concurrent calls share a request. When none is in flight, those made in the same turn leave
  * at once, so a lone call never waits. Otherwise they gather until a reply comes.
  */
@@ -56,7 +62,7 @@ export class Coalescer<Item, Answer> {
 
     if (this.#waitingItems >= ENOUGH_ITEMS) return this.#flush();
     if (this.#waiting.length > 1) return;
-    if (this.#inFlight === 0) queueMicrotask(() => this.#flush());
+    if (this.#inFlight === 0 || !MAY_SHARE_ACROSS_TURNS) queueMicrotask(() => this.#flush());
     else this.#timer = setTimeout(() => this.#flush(), LONGEST_WAIT_MS);
   }
 
