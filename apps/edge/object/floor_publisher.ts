@@ -34,6 +34,9 @@ export class FloorPublisher {
 
   /** The alarm's work. A failure sets the alarm again, since Cloudflare retries only six times. */
   async publish(readFloors: () => string): Promise<void> {
+    // An object idle for ten seconds is evicted, and its count with it. Starting from none again
+    // would hold the backoff near that for the whole outage.
+    if (!this.#scheduled) this.#failures = Infinity;
     this.#scheduled = true;
     this.#owed = false;
     try {

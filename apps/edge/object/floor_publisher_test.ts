@@ -56,6 +56,20 @@ Deno.test("a failed write is retried with backoff, across a restart, until it la
   assertEquals([kvRefuses(edge, 1), edge.storage.alarm], [true, undefined]);
 });
 
+Deno.test("the backoff reaches its longest though the object is evicted whenever it waits", async () => {
+  const edge = new LocalEdge();
+  using _clock = stub(Date, "now", () => 0);
+  await edge.post("claims", claimOf("a", 2));
+  edge.env.GENERATIONS.put = () => Promise.reject(new Error("KV put() limit exceeded for the day"));
+  const waits = [];
+  for (let tries = 0; tries < 6; tries++) {
+    await edge.runAlarm();
+    waits.push(edge.storage.alarm! / 1000);
+    if (edge.storage.alarm! > 10_000) edge.restart();
+  }
+  assertEquals(waits, [2, 4, 8, 16, 300, 300]);
+});
+
 Deno.test("KV hears only of what is durable, and a change during a write gets its own", async () => {
   const edge = new LocalEdge();
   await edge.post("claims", claimOf("a", 2));

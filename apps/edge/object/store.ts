@@ -14,6 +14,17 @@ const JOURNAL_SLACK_BYTES = 4_000_000;
 /** Replaying a row takes about as long as replaying this many more bytes. */
 const ROW_OVERHEAD_BYTES = 400;
 
+/**
+ * A quiet group wakes for every request, since ten idle seconds evict it, and rows read are billed
+ * and rationed too. So an object that wakes to a longer journal than this replaces it.
+ */
+const MOST_ROWS_ON_WAKING = 100;
+
+/** An epoch's rows come first. Filtering by epoch would read every older row after them as well. */
+const READ_JOURNAL = `SELECT continues, bytes FROM journal
+  WHERE slot < ifnull((SELECT slot FROM journal WHERE epoch <> ? ORDER BY slot LIMIT 1), 1 << 62)
+  ORDER BY slot`;
+
 const SCHEMA = [
   "CREATE TABLE meta (format INTEGER NOT NULL, epoch INTEGER NOT NULL)",
   "CREATE TABLE snapshot (position INTEGER PRIMARY KEY, parts BLOB NOT NULL)",
@@ -53,6 +64,7 @@ export class Store {
     this.#epoch = epoch as number;
     this.fence = Fence.restore(this.#readSnapshot());
     this.#replayJournal();
+    if (this.#nextSlot > MOST_ROWS_ON_WAKING) storage.transactionSync(() => this.#writeSnapshot());
   }
 
   /** Saves a command that has just changed the fence. If this throws, discard the store. */
@@ -113,9 +125,8 @@ export class Store {
 
   #replayJournal(): void {
     const decoder = new TextDecoder();
-    const query = "SELECT continues, bytes FROM journal WHERE epoch = ? ORDER BY slot";
     let text = "";
-    for (const row of this.#storage.sql.exec(query, this.#epoch)) {
+    for (const row of this.#storage.sql.exec(READ_JOURNAL, this.#epoch)) {
       const bytes = row.bytes as ArrayBuffer;
       this.#nextSlot++;
       this.#journalBytes += bytes.byteLength + ROW_OVERHEAD_BYTES;

@@ -132,3 +132,29 @@ Deno.test("a steady load writes about a row a request, and storage stays bounded
   assertLess(select(edge, "SELECT total_changes()") / (2 * rounds), 1.5);
   assertLess(bytes(), 7_000_000, "the journal's slack and two snapshots, after 15 MB of commands");
 });
+
+Deno.test("a group that wakes for every request reads few rows, even after a busy spell", async () => {
+  const edge = await claimedEdge();
+  const items = numbered(0, 600);
+  for (const item of items) await edge.post("deliveries", { deliveries: [item] });
+  edge.restart();
+  await edge.request("/v1/groups/g");
+
+  let mostRows = 0;
+  const { exec } = edge.storage.sql;
+  edge.storage.sql.exec = (...statement) => {
+    const rows = exec(...statement);
+    mostRows = Math.max(mostRows, rows.length);
+    return rows;
+  };
+  const before = select(edge, "SELECT total_changes()");
+  for (const item of items) {
+    edge.restart();
+    assertEquals(await edge.outcomes("acks", { acks: [item] }), ["accepted"]);
+  }
+  assertLess(mostRows, 110);
+  assertLess((select(edge, "SELECT total_changes()") - before) / items.length, 2);
+  edge.restart();
+  const outcomes = await edge.outcomes("acks/validate", { acks: items });
+  assertEquals(new Set(outcomes), new Set(["duplicate"]));
+});
