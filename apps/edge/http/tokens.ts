@@ -1,4 +1,4 @@
-import { sign, verify } from "hono/jwt";
+import { decode, sign, verify } from "hono/jwt";
 import * as v from "valibot";
 import type { Env } from "../bindings.ts";
 import { BoundedCache } from "./bounded_cache.ts";
@@ -79,9 +79,8 @@ export class Authenticator {
 
 /** Gives nothing if this secret did not sign the token. */
 async function readClaims(token: string, secret: string): Promise<TokenClaims | undefined> {
-  // Hono would check times before the signature, and its errors quote the token.
-  const options = { alg: "HS256", exp: false, nbf: false, iat: false } as const;
-  const payload = await verify(token, await keyFrom(secret), options).catch(() => undefined);
+  // Hono's errors quote the token.
+  const payload = await signedPayload(token, await keyFrom(secret)).catch(() => undefined);
   if (!payload) return undefined;
 
   const { success, output: claims, issues } = v.safeParse(TokenClaims, payload);
@@ -91,6 +90,12 @@ async function readClaims(token: string, secret: string): Promise<TokenClaims | 
   if (!isUnexpired(claims)) throw unauthorized("the token has expired");
   if (Date.now() < (claims.nbf ?? 0) * 1000) throw unauthorized("the token is not valid yet");
   return claims;
+}
+
+/** Hono would check times before the signature, and refuse a type such as OAuth's `at+jwt`. */
+async function signedPayload(token: string, key: CryptoKey): Promise<unknown> {
+  const { typ } = decode(token).header;
+  return await verify(token, key, { alg: "HS256", typ, exp: false, nbf: false, iat: false });
 }
 
 function isUnexpired({ exp }: TokenClaims): boolean {

@@ -9,9 +9,14 @@ const now = (): number => Math.floor(Date.now() / 1000);
 const encode = (part: unknown): string => Buffer.from(JSON.stringify(part)).toString("base64url");
 
 /** Minted as a user's own code would, with nothing of the Worker's. */
-function token(claims: object = {}, secret = SECRET, bits = 256): string {
+function token(
+  claims: object = {},
+  secret = SECRET,
+  bits = 256,
+  header: object = { typ: "JWT" },
+): string {
   const payload = { group: "g", scope: "own ack", exp: now() + 60, ...claims };
-  const signed = `${encode({ alg: `HS${bits}`, typ: "JWT" })}.${encode(payload)}`;
+  const signed = `${encode({ alg: `HS${bits}`, ...header })}.${encode(payload)}`;
   return `${signed}.${createHmac(`sha${bits}`, secret).update(signed).digest("base64url")}`;
 }
 
@@ -91,6 +96,12 @@ Deno.test("a token that has been accepted still expires", async () => {
 
 Deno.test("a token from a clock that runs fast is accepted", async () => {
   assertEquals((await status(new LocalEdge(), token({ iat: now() + 5 }))).status, 200);
+});
+
+Deno.test("a token's header may name any type, or none", async () => {
+  for (const header of [{}, { typ: "at+jwt", kid: "1" }]) {
+    assertEquals((await status(new LocalEdge(), token({}, SECRET, 256, header))).status, 200);
+  }
 });
 
 Deno.test("with no secret, or one under 32 bytes, no group is served and the reply says why", async () => {
