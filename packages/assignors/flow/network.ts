@@ -1,19 +1,22 @@
-import { doubles } from "../arrays.ts";
+import { doubles, ints } from "../arrays.ts";
 
 /** A capacity that no flow of partitions can reach. */
 export const UNLIMITED = 0x3fffffff;
 
-const FIELDS = 4;
+const FIELDS = 3;
 
 /** A flow problem while it is being described: nodes with a supply or a demand, and edges. */
 export class Network {
   /** By node; a demand is a negative supply. */
   readonly supplies: number[] = [];
   edgeCount = 0;
-  #edges: Float64Array;
+  /** Each edge's two ends and its capacity. */
+  #edges: Int32Array;
+  #costs: Float64Array;
 
   constructor(expectedEdges: number) {
-    this.#edges = doubles(FIELDS * (expectedEdges + 1));
+    this.#edges = ints(FIELDS * (expectedEdges + 1));
+    this.#costs = doubles(expectedEdges + 1);
   }
 
   /** Returns the node's number. Nodes are numbered from 0 in the order in which they are added. */
@@ -24,32 +27,37 @@ export class Network {
   /** Returns the edge's number. `cost` is for each unit of flow, and may be negative. */
   addEdge(from: number, to: number, capacity: number, cost = 0): number {
     const at = FIELDS * this.edgeCount;
-    if (at === this.#edges.length) {
-      const grown = doubles(2 * at);
-      grown.set(this.#edges);
-      this.#edges = grown;
-    }
+    if (at === this.#edges.length) this.#grow();
     const edges = this.#edges;
     edges[at] = from;
     edges[at + 1] = to;
     edges[at + 2] = capacity;
-    edges[at + 3] = cost;
+    // Most edges are free, and memory that is never written costs nothing.
+    if (cost !== 0) this.#costs[this.edgeCount] = cost;
     return this.edgeCount++;
   }
 
   from(edge: number): number {
-    return this.#edges[FIELDS * edge] | 0;
+    return this.#edges[FIELDS * edge];
   }
 
   to(edge: number): number {
-    return this.#edges[FIELDS * edge + 1] | 0;
+    return this.#edges[FIELDS * edge + 1];
   }
 
   capacity(edge: number): number {
-    return this.#edges[FIELDS * edge + 2] | 0;
+    return this.#edges[FIELDS * edge + 2];
   }
 
   cost(edge: number): number {
-    return this.#edges[FIELDS * edge + 3];
+    return this.#costs[edge];
+  }
+
+  #grow(): void {
+    const [edges, costs] = [this.#edges, this.#costs];
+    this.#edges = ints(2 * edges.length);
+    this.#edges.set(edges);
+    this.#costs = doubles(2 * costs.length);
+    this.#costs.set(costs);
   }
 }

@@ -47,18 +47,21 @@ export class ResidualGraph {
       const to = network.to(edge);
       const arc = nextArc[from]++;
       const back = backArcOf[edge] = nextArc[to]++;
-      // Prices start at zero, so an edge that pays must start full.
-      const flow = network.cost(edge) < 0 ? network.capacity(edge) : 0;
       head[arc] = to;
       head[back] = from;
       twin[arc] = back;
       twin[back] = arc;
-      cost[arc] = network.cost(edge);
-      cost[back] = -network.cost(edge);
-      room[arc] = network.capacity(edge) - flow;
-      room[back] = flow;
-      excess[from] -= flow;
-      excess[to] += flow;
+      room[arc] = network.capacity(edge);
+      const unitCost = network.cost(edge);
+      if (unitCost === 0) continue;
+      cost[arc] = unitCost;
+      cost[back] = -unitCost;
+      if (unitCost > 0) continue;
+      // Prices start at zero, so an edge that pays must start full.
+      excess[from] -= room[arc];
+      excess[to] += room[arc];
+      room[back] = room[arc];
+      room[arc] = 0;
     }
   }
 

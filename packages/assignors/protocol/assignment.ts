@@ -1,5 +1,5 @@
 import type { TopicPartitions } from "../types.ts";
-import { groupByTopic, LATEST_VERSION, readVersion, writeVersion } from "./fields.ts";
+import { detached, groupByTopic, LATEST_VERSION, readVersion, writeVersion } from "./fields.ts";
 import { Reader } from "./reader.ts";
 import { Writer } from "./writer.ts";
 
@@ -59,9 +59,9 @@ export function writeAssignment(
  */
 export function decodeAssignment(bytes: Uint8Array): DecodedAssignment {
   const reader = new Reader(bytes);
-  return {
+  return detached({
     version: readVersion(reader),
     partitions: reader.topicPartitions("partitions"),
     userData: reader.nullableBytes("userData"),
-  };
+  });
 }

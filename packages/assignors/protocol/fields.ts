@@ -28,6 +28,11 @@ export function readGeneration(reader: Reader): number {
   return Math.max(reader.int32("generation"), NO_GENERATION);
 }
 
+/** Copies the user data, since the message may sit in a pooled buffer that is about to be reused. */
+export function detached<T extends { userData: Uint8Array | null }>(message: T): T {
+  return { ...message, userData: message.userData?.slice() ?? null };
+}
+
 /**
  * Java holds a flat list of partitions, so it writes a topic once and never with none. This gives
  * new entries like that, with topics in order of first appearance.

@@ -50,10 +50,10 @@ export class Reader {
     return this.#string(field);
   }
 
-  /** A copy, since the caller's buffer may be a pooled one that is about to be reused. */
+  /** A view of the message's own bytes. */
   nullableBytes(field: string): Uint8Array | null {
     const length = this.int32(field);
-    return length < 0 ? null : bytesAt(this.#view, this.#advance(field, length), length).slice();
+    return length < 0 ? null : bytesAt(this.#view, this.#advance(field, length), length);
   }
 
   /** An array of strings. Equal bytes give the same array to all who share the vocabulary. */

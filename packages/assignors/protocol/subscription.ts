@@ -1,5 +1,6 @@
 import type { TopicPartitions } from "../types.ts";
 import {
+  detached,
   groupByTopic,
   LATEST_VERSION,
   NO_GENERATION,
@@ -83,7 +84,7 @@ function sortOwned(owned: readonly TopicPartitions[]): TopicPartitions[] {
  * @throws {RangeError} naming the field and the offset at which the bytes stop making sense.
  */
 export function decodeSubscription(bytes: Uint8Array): DecodedSubscription {
-  return readSubscription(new Reader(bytes));
+  return detached(readSubscription(new Reader(bytes)));
 }
 
 /** Reads no further than the topics. */

@@ -39,10 +39,8 @@ export interface Route {
 export function allot(problem: Problem): Allotment {
   const { group, blocks, pools, stakes, racks, claims } = problem;
   const memberCount = group.members.length;
-  const network = new Network(
-    stakes.count + 2 * memberCount + blocks.takers.items.length + pools.partitions.count +
-      (racks?.rackSets.items.length ?? 0) * 2,
-  );
+  const routeEdges = blocks.takers.items.length + pools.partitions.count;
+  const network = new Network(stakes.count + 2 * memberCount + routeEdges * (racks ? 4 : 1));
   const blockOf = group.subscriptionOf.map((each) => blocks.blockOfSubscription[each]);
   const leastLoadOf = blockOf.map((block) => block === NO_BLOCK ? 0 : blocks.levels[block].load);
   for (const load of leastLoadOf) network.addNode(-load);
