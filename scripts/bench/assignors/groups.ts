@@ -4,7 +4,6 @@ import type { Shape } from "./shapes.ts";
 
 const DOMAINS = ["billing", "catalog", "identity", "orders", "payments", "search", "shipping"];
 const KINDS = ["audit", "changelog", "commands", "dlq", "events", "metrics", "snapshots"];
-const REPLICAS = 3;
 
 /** A group in which nobody owns anything yet. */
 export function freshGroup(shape: Shape, seed: number): Group {
@@ -37,9 +36,10 @@ export function rebalancingGroup(shape: Shape, seed: number): Group {
 }
 
 // Numbered names would collide in Java's hash of a topic and partition, and slow it unfairly.
-function randomTopic({ partitions: size }: Shape, racks: string[], random: Random): Topic {
+function randomTopic(shape: Shape, racks: string[], random: Random): Topic {
+  const { partitions: size, replicas = 3 } = shape;
   const name = `${random.pick(DOMAINS)}.${random.hex(12)}.${random.pick(KINDS)}`;
   const partitions = typeof size === "number" ? size : random.between(...size);
   if (racks.length === 0) return { name, partitions };
-  return { name, partitions, racks: times(partitions, () => random.sample(racks, REPLICAS)) };
+  return { name, partitions, racks: times(partitions, () => random.sample(racks, replicas)) };
 }

@@ -10,8 +10,10 @@ export interface Shape {
   topics: number;
   /** Partitions a topic: a number, or the least and the most. */
   partitions: number | [number, number];
-  /** How many racks the members and each partition's three replicas are spread over. */
+  /** How many racks the members and each partition's replicas are spread over. */
   racks?: number;
+  /** Three, unless given. */
+  replicas?: number;
   /** Which topics the member with this index takes. All of them, if absent. */
   subscribe?: (topics: readonly string[], member: number, random: Random) => readonly string[];
   /** The share of members that are new in a rebalance: 1% unless given, and at least one. */
@@ -62,6 +64,7 @@ export const CORNER_SHAPES: readonly Shape[] = [
   },
   { name: "doubling", ...WIDE, note: "half of them new", newcomers: 0.5, grows: true },
   { name: "many-racks", members: 500, topics: 100, partitions: 500, racks: 50, note: "50 racks" },
+  { ...MIXED, name: "mixed-racks", racks: 3, replicas: 2, note: `${MIXED.note}, 2 of 3 racks` },
   { name: "one-topic", members: 1_000, topics: 1, partitions: 1_000_000 },
   { name: "many-topics", members: 10, topics: 100_000, partitions: 1 },
   {
