@@ -1,6 +1,15 @@
 // What a member carries from one rebalance to the next.
-import { type Assignor, cooperativeSticky, type TopicPartitions } from "@fenceline/assignors";
-import { encodeSubscription, subscriptionFor } from "@fenceline/assignors/protocol";
+import {
+  type Assignor,
+  cooperativeSticky,
+  type Topic,
+  type TopicPartitions,
+} from "@fenceline/assignors";
+import {
+  decodeAssignment,
+  encodeSubscription,
+  subscriptionFor,
+} from "@fenceline/assignors/protocol";
 
 /** What a member's last successful SyncGroup gave it. */
 export interface Claims {
@@ -22,6 +31,20 @@ export function subscriptionBytes(assignor: Assignor, joiner: Joiner): Uint8Arra
   const { topics, rack } = joiner;
   const { partitions: owned, generation } = claimsUnder(assignor.name, joiner) ?? {};
   return encodeSubscription(subscriptionFor(assignor, { topics, rack, owned, generation }));
+}
+
+/** A member that the leader left out, as the clients' own assigners do, gets no bytes at all. */
+export function assignedPartitions(bytes: Uint8Array | null): readonly TopicPartitions[] {
+  return bytes?.length ? decodeAssignment(bytes).partitions : [];
+}
+
+/** Whether the members' assignments, as SyncGroup carries them, leave a partition with nobody. */
+export function leavesUnread(topics: Topic[], assignments: Uint8Array[]): boolean {
+  const assigned = new Map<string, number>();
+  for (const { topic, partitions } of assignments.flatMap(assignedPartitions)) {
+    assigned.set(topic, (assigned.get(topic) ?? 0) + partitions.length);
+  }
+  return topics.some(({ name, partitions }) => (assigned.get(name) ?? 0) < partitions);
 }
 
 /**

@@ -1,12 +1,21 @@
-import type { Assignor, Topic } from "@fenceline/assignors";
+import { type Assignor, cooperativeSticky, type Topic } from "@fenceline/assignors";
 import { assignEncoded, type EncodedMember, subscribedTopics } from "@fenceline/assignors/protocol";
+import { leavesUnread } from "./claims.ts";
 import { describeTopics, type FetchMetadata } from "./topics.ts";
+
+/**
+ * How long the leader leaves the second cooperative round to the members that gave partitions up. A
+ * static one that restarts before it has rejoined never starts that round.
+ */
+const HANDOVER_MS = 5_000;
 
 /** What an assignment was made from. */
 interface Basis {
   subscribed: string[];
   partitionCounts: Map<string, number>;
   checkedAt: number;
+  /** When to start another round, if this one gave some partitions to nobody. */
+  expiresAt: number;
 }
 
 /**
@@ -30,8 +39,13 @@ export class Leader {
     const subscribed = subscribedTopics(members);
     const topics = await describeTopics(subscribed, fetch);
     const partitionCounts = new Map(topics.map(({ name, partitions }) => [name, partitions]));
-    this.#basis = { subscribed, partitionCounts, checkedAt: performance.now() };
-    return assignEncoded(assignor, topics, members);
+    const replies = assignEncoded(assignor, topics, members);
+    const withholds = assignor.name === cooperativeSticky.name &&
+      leavesUnread(topics, [...replies.values()]);
+    const checkedAt = performance.now();
+    const expiresAt = withholds ? checkedAt + HANDOVER_MS : Infinity;
+    this.#basis = { subscribed, partitionCounts, checkedAt, expiresAt };
+    return replies;
   }
 
   /** Call before each JoinGroup, which may choose another leader. */
@@ -39,10 +53,11 @@ export class Leader {
     this.#basis = undefined;
   }
 
-  /** Whether a topic has appeared, grown or gone since this member assigned. Never rejects. */
+  /** Whether a handover is overdue, or a topic has appeared, grown or gone. Never rejects. */
   async isOutdated(fetch: FetchMetadata): Promise<boolean> {
     const basis = this.#basis;
     if (!basis) return false;
+    if (performance.now() >= basis.expiresAt) return true;
     // A missing topic is often one that is being created, so it is looked for every time.
     const complete = basis.partitionCounts.size === basis.subscribed.length;
     if (complete && performance.now() - basis.checkedAt < this.#metadataMaxAgeMs) return false;

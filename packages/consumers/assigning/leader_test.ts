@@ -1,5 +1,6 @@
 import { assert, assertEquals, assertFalse } from "@std/assert";
-import { range } from "@fenceline/assignors";
+import { stub } from "@std/testing/mock";
+import { cooperativeSticky, range } from "@fenceline/assignors";
 import { decodeAssignment, encodeSubscription } from "@fenceline/assignors/protocol";
 import { Leader } from "./leader.ts";
 import type { FetchMetadata } from "./topics.ts";
@@ -49,6 +50,23 @@ Deno.test("a failed look leaves the assignment standing until the next", async (
   const leader = await leading({ a: 1, b: 2 });
   assertFalse(await leader.isOutdated(() => Promise.reject(new Error("connection closed"))));
   assert(await leader.isOutdated(cluster({ a: 1, b: 3 })));
+});
+
+Deno.test("a cooperative round expires if it withheld a partition, and only then", async () => {
+  let now = 0;
+  using _clock = stub(performance, "now", () => now);
+  const fetch = cluster({ t: 2 });
+  for (const partitions of [[0, 1], [0]]) {
+    const owned = [{ topic: "t", partitions }];
+    const leader = new Leader(0);
+    await leader.assign(cooperativeSticky, [
+      { id: "a", metadata: encodeSubscription({ topics: ["t"], owned, generation: 1 }) },
+      { id: "b", metadata: encodeSubscription({ topics: ["t"] }) },
+    ], fetch);
+    assertFalse(await leader.isOutdated(fetch));
+    now += 60_000;
+    assertEquals(await leader.isOutdated(fetch), partitions.length === 2);
+  }
 });
 
 Deno.test("a member that rejoins stops watching, even in the middle of a look", async () => {

@@ -4,6 +4,7 @@ import { type Clock, systemClock } from "./clock.ts";
 import { ConsumeError } from "./consume_error.ts";
 import type { Context } from "./context.ts";
 import { Deliveries } from "./deliveries.ts";
+import { Fetching, type FetchPlan } from "./fetching.ts";
 import { Grants } from "./grants.ts";
 import { Handlers } from "./handlers.ts";
 import { Lane } from "./lane.ts";
@@ -22,8 +23,6 @@ import type { Tenure } from "./tenure.ts";
 import { Turns } from "./turns.ts";
 import type { FencedConsumer, SeekTarget } from "./types.ts";
 
-/** Fetching pauses above this, however few the messages are. */
-const MAX_BUFFERED_BYTES = 64 << 20;
 /** How long acks may gather while no handler is waiting on the fence. */
 const LINGER_MS = 50;
 /** How long a last commit or release may hold up a rebalance or a stop. */
@@ -44,6 +43,7 @@ export class Consumption<Message> {
   readonly #acks: Acks<Message>;
   readonly #handlers: Handlers<Message>;
   readonly #offsets: Offsets<Message>;
+  readonly #fetching: Fetching<Message>;
   #lingerUntil = -Infinity;
   #stopped?: Promise<void>;
   #failure?: { error: unknown };
@@ -81,6 +81,7 @@ export class Consumption<Message> {
     this.#handlers = new Handlers(context, ownership, this.#acks);
     this.#offsets = new Offsets(context, ownership, source);
     this.#turns = new Turns(clock, () => this.#turn(), () => this.#handlers.sweep());
+    this.#fetching = new Fetching(ownership, this.#turns, settings.maxOpen);
   }
 
   /** The client is about to send JoinGroup, and must wait for this. Rejects if it must not. */
@@ -143,20 +144,9 @@ export class Consumption<Message> {
     this.#turns.request();
   }
 
-  /** Whether the client should fetch more. */
-  hasRoom(): boolean {
-    let waiting = 0;
-    let bytes = 0;
-    for (const { window } of this.#ownership.tenures) {
-      waiting += window.unopenedCount;
-      bytes += window.bytes;
-    }
-    return waiting < this.#context.settings.maxOpen && bytes < MAX_BUFFERED_BYTES;
-  }
-
-  /** Resolves when `hasRoom`, or when the time is up. */
-  room(timeoutMs?: number): Promise<void> {
-    return this.#turns.until(() => this.hasRoom(), timeoutMs);
+  /** The client is about to fetch these partitions from one broker, and must wait for this. */
+  planFetch<Item extends Partition>(wanted: Item[]): Promise<FetchPlan<Item>> {
+    return this.#fetching.plan(wanted);
   }
 
   /** Where the client should fetch from, for each partition whose start is known. */

@@ -31,6 +31,14 @@ Deno.test("kafkajs's consumer is refused in place of its Kafka", () => {
   assertThrows(consume, TypeError, "takes the Kafka instance");
 });
 
+Deno.test("partitionAssigners that kafkajs cannot call are refused", () => {
+  for (const assigners of [[], ["sticky"], [forPlatformatic.sticky]]) {
+    const config = { groupId: "g", partitionAssigners: assigners as never };
+    const consume = () => forKafkajs.consumeFenced(newKafka("unused:1"), config, options);
+    assertThrows(consume, TypeError, "partitionAssigners must list strategies");
+  }
+});
+
 Deno.test("a Consumer that is closed, or is not one, is refused", async () => {
   const { consumeFenced } = forPlatformatic;
   assertThrows(() => consumeFenced({ groupId: "g" } as never, options), TypeError, "a Consumer");

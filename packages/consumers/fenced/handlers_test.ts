@@ -1,4 +1,4 @@
-import { assert, assertEquals, assertFalse, assertLess } from "@std/assert";
+import { assertEquals, assertLess } from "@std/assert";
 import { Rig } from "../testing/rig.ts";
 
 const upTo = (count: number) => Array.from({ length: count }, (_, i) => i);
@@ -74,18 +74,4 @@ Deno.test("one stuck message bounds how far its partition runs ahead", async () 
 Deno.test("a partition that has taken all of maxOpen does not starve another", async () => {
   const rig = await Rig.reading([0, 1], upTo(100), { maxOpen: 10 });
   assertEquals(rig.fence.status().partitions.map(({ open }) => open), [10, 1]);
-});
-
-Deno.test("fetching pauses on a backlog of many messages, or of large ones", async () => {
-  const many = await Rig.reading([0], upTo(4), { maxOpen: 2 });
-  assertFalse(many.consumption.hasRoom());
-  await many.finish(0);
-  assert(many.consumption.hasRoom());
-
-  const large = await Rig.reading([0], []);
-  large.messageBytes = 40 << 20;
-  await large.fetch(0, [0, 1]);
-  assertFalse(large.consumption.hasRoom());
-  await large.finish(0);
-  assert(large.consumption.hasRoom());
 });

@@ -45,9 +45,20 @@ export function settingsFrom<Message>(options: FencingOptions<Message>): Setting
   return { handler, fromBeginning, fence, acks, onError, onAck, ...counts, ...waits };
 }
 
-export function checkTopics(topics: unknown): void {
+/** Checks the options' `topics`. Only kafkajs takes regular expressions. */
+export function checkTopics(options: { topics: unknown }, { patterns = false } = {}): void {
+  if (typeof options !== "object" || options === null) {
+    throw invalid("the last argument", "an object with `topics` and `handler`", options);
+  }
+  const { topics } = options;
   if (!Array.isArray(topics) || topics.length === 0) {
     throw invalid("topics", "an array of at least one topic", topics);
+  }
+  for (const topic of topics) {
+    if (typeof topic === "string" ? /^[\w.-]+$/.test(topic) : patterns && topic instanceof RegExp) {
+      continue;
+    }
+    throw invalid("each topic", 'a name of letters, digits, ".", "_" and "-"', topic);
   }
 }
 

@@ -33,6 +33,11 @@ Deno.test("a wrong option is refused by name", () => {
     assertThrows(() => settingsFrom({ handler, ...options }), Error, message);
   }
   for (const topics of ["orders", [], undefined]) {
-    assertThrows(() => checkTopics(topics), TypeError, "topics must be an array");
+    assertThrows(() => checkTopics({ topics }), TypeError, "topics must be an array");
   }
+  for (const topic of [undefined, "", "a, b", /orders/]) {
+    assertThrows(() => checkTopics({ topics: [topic] }), TypeError, "each topic must be a name");
+  }
+  checkTopics({ topics: ["eu.orders_v-2", /orders/] }, { patterns: true });
+  assertThrows(() => checkTopics(undefined as never), TypeError, "`topics` and `handler`");
 });

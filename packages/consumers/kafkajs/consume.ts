@@ -48,8 +48,8 @@ export function consumeFenced(
   if (typeof kafka?.consumer !== "function") {
     throw new TypeError("consumeFenced takes the Kafka instance, and makes the consumer itself");
   }
+  checkTopics(options, { patterns: true });
   const { topics, ...fencing } = options;
-  checkTopics(topics);
   const source = new KafkajsSource(kafka, config, [...topics], settingsFrom(fencing));
   return { ...source.consumption.consumer, client: source.client };
 }

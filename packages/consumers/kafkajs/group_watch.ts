@@ -1,7 +1,8 @@
 // kafkajs's events do not say which generation an assignment belongs to, so we listen to its
 // requests to the coordinator. Those methods are internal: the reason for the narrow peer range.
-import { decodeAssignment, type TopicPartitions } from "@fenceline/assignors/protocol";
+import type { TopicPartitions } from "@fenceline/assignors/protocol";
 import type { Broker, Cluster } from "kafkajs";
+import { assignedPartitions } from "../assigning/claims.ts";
 import { systemClock } from "../fenced/clock.ts";
 import type { Confirmation } from "../fenced/source.ts";
 
@@ -97,9 +98,7 @@ class GroupWatch {
       const { memberId, generationId: generation } = request;
       const sentAt = systemClock.now();
       const response = await syncGroup.call(coordinator, request);
-      // A member that the leader left out, as kafkajs's own assigner does, gets no bytes at all.
-      const bytes = response.memberAssignment;
-      const partitions = bytes?.length ? decodeAssignment(bytes).partitions : [];
+      const partitions = assignedPartitions(response.memberAssignment);
       for (const listener of this.listeners) {
         await listener.synced?.({ memberId, generation, protocol, partitions, sentAt });
       }

@@ -13,11 +13,9 @@ import { Consumption } from "../fenced/consumption.ts";
 import { EXPULSIONS, REBALANCE_ERRORS } from "../fenced/group_errors.ts";
 import type { Settings } from "../fenced/settings.ts";
 import { byTopic, type Membership, type Position, type Source } from "../fenced/source.ts";
+import { trimFetches } from "./fetches.ts";
 import { type GroupListener, watchGroup } from "./group_watch.ts";
 import { roundRobin, roundRobinBridge } from "./strategies.ts";
-
-/** How often a batch that waits for room lets kafkajs see whether a heartbeat is due. */
-const HEARTBEAT_CHECK_MS = 100;
 
 /** Feeds a `Consumption` from a kafkajs consumer, which it makes, runs and closes. */
 export class KafkajsSource implements Source<KafkaMessage> {
@@ -36,11 +34,16 @@ export class KafkajsSource implements Source<KafkaMessage> {
   ) {
     const { sessionTimeout = 30_000, rebalanceTimeout = 60_000 } = config;
     const [first, ...others] = config.partitionAssigners ?? [roundRobin, roundRobinBridge];
-    if (!first) throw new TypeError("partitionAssigners must not be empty");
+    if ([first, ...others].some((assigner) => typeof assigner !== "function")) {
+      throw new TypeError(
+        "partitionAssigners must list strategies, such as `sticky` from @fenceline/consumers/kafkajs",
+      );
+    }
     // An assigner is the only thing to which kafkajs shows the consumer's `Cluster`.
     const watching: PartitionAssigner = (context) => {
       this.#cluster = context.cluster;
       watchGroup(context.cluster, this.#listener(Math.min(sessionTimeout, rebalanceTimeout)));
+      trimFetches(context.cluster, (wanted) => this.consumption.planFetch(wanted));
       return first(context);
     };
     this.#groupId = config.groupId;
@@ -108,32 +111,28 @@ export class KafkajsSource implements Source<KafkaMessage> {
     // kafkajs goes back to the committed offsets after every rebalance, even on partitions it keeps.
     client.on(client.events.GROUP_JOIN, () => this.fetchFrom(consumption.positions()));
     client.on(client.events.CRASH, ({ payload: { error, restart } }) => {
-      if (this.#closed) return;
+      // A restart that was under way when we closed has failed, and is about to schedule another.
+      if (this.#closed) return queueMicrotask(() => void client.disconnect().catch(() => {}));
       consumption.expelled();
       if (restart) consumption.report("kafkajs crashed, and is restarting", error);
       else consumption.fail(error);
     });
     await client.connect();
-    await client.subscribe({ topics, fromBeginning: settings.fromBeginning });
+    await client.subscribe({ topics, fromBeginning: settings.fromBeginning }).catch((cause) => {
+      throw new Error(`Could not subscribe to ${topics.join(", ")}: ${cause.message}`, { cause });
+    });
     if (this.#closed) return;
     await client.run({
       autoCommit: false,
       eachBatchAutoResolve: false,
-      // Enough that batches which wait for room do not hide partitions that idle handlers could take.
-      partitionsConsumedConcurrently: settings.concurrency,
-      eachBatch: (payload) => this.#receive(payload),
+      eachBatch: (payload) => Promise.resolve(this.#receive(payload)),
     });
   }
 
-  async #receive(payload: EachBatchPayload): Promise<void> {
-    const { batch, isStale, isRunning, resolveOffset, heartbeat } = payload;
+  #receive({ batch, isStale, resolveOffset }: EachBatchPayload): void {
     if (isStale()) return;
     this.consumption.receive(batch, batch.messages);
     resolveOffset(batch.lastOffset());
-    while (isRunning() && !this.consumption.hasRoom()) {
-      await heartbeat();
-      await this.consumption.room(HEARTBEAT_CHECK_MS);
-    }
   }
 
   #listener(leaseMs: number): GroupListener {

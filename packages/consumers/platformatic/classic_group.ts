@@ -1,11 +1,13 @@
 // The client's events skip the SyncGroup of a cooperative first round, and none can delay a join.
 import { cooperativeSticky } from "@fenceline/assignors";
-import { decodeAssignment, decodeSubscription } from "@fenceline/assignors/protocol";
+import { decodeSubscription } from "@fenceline/assignors/protocol";
 import type { Consumer, heartbeatV4, joinGroupV9, syncGroupV5 } from "@platformatic/kafka";
+import { assignedPartitions } from "../assigning/claims.ts";
 import { systemClock } from "../fenced/clock.ts";
 import type { Consumption } from "../fenced/consumption.ts";
 import { heedExpulsion } from "./errors.ts";
 import { intercept } from "./intercept.ts";
+import { learnPartitions } from "./metadata.ts";
 
 /** Tells `consumption` of the client's joins, syncs and heartbeats in a classic group. */
 export function watchClassicGroup<Message>(
@@ -28,8 +30,8 @@ export function watchClassicGroup<Message>(
       const [, generation, memberId] = request;
       const sentAt = systemClock.now();
       const response = await send(request).catch((error) => heedExpulsion(error, consumption));
-      const { assignment } = response;
-      const partitions = assignment?.length ? decodeAssignment(assignment).partitions : [];
+      const partitions = assignedPartitions(response.assignment);
+      await learnPartitions(client, partitions);
       consumption.assigned({ memberId, generation, partitions, sentAt, leaseMs });
       return response;
     },

@@ -64,8 +64,8 @@ export function consumeFenced<Key, Value, HeaderKey, HeaderValue>(
   if (client.closed || client.memberId !== null || client.topics.size > 0) {
     throw new TypeError("consumeFenced takes a new Consumer, but this one has been used");
   }
+  checkTopics(options);
   const { topics, onDeserializationError, ...fencing } = options;
-  checkTopics(topics);
   const subscription = { topics: [...new Set(topics)], onDeserializationError };
   // Nothing below looks inside a message, so it need not know what the deserializers make.
   const settings = settingsFrom(fencing as FencingOptions<unknown>);

@@ -13,6 +13,7 @@ import { systemClock } from "../fenced/clock.ts";
 import type { Consumption } from "../fenced/consumption.ts";
 import { heedExpulsion, isAnswer } from "./errors.ts";
 import { intercept, sendRequest } from "./intercept.ts";
+import { learnPartitions, topicNames } from "./metadata.ts";
 
 type Request = heartbeat.ConsumerGroupHeartbeatRequest;
 type Response = heartbeat.ConsumerGroupHeartbeatResponse;
@@ -77,11 +78,12 @@ async function named(
   client: Consumer,
   { topicPartitions }: heartbeat.ConsumerGroupHeartbeatResponseAssignment,
 ): Promise<TopicPartitions[]> {
-  const { topics } = await client.metadata({ topics: client.topics.current });
-  const names = new Map(Array.from(topics, ([name, { id }]) => [id, name]));
-  return topicPartitions
+  const names = await topicNames(client);
+  const assigned = topicPartitions
     .filter(({ topicId }) => names.has(topicId))
     .map(({ topicId, partitions }) => ({ topic: names.get(topicId)!, partitions }));
+  await learnPartitions(client, assigned);
+  return assigned;
 }
 
 /** It is the broker's setting. Reading it takes the DescribeConfigs right on the group. */

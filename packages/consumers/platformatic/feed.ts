@@ -1,12 +1,31 @@
 import type { Buffer } from "node:buffer";
-import type { Consumer, Message, MessagesStream, StreamOptions } from "@platformatic/kafka";
+import { callbackify } from "node:util";
+import {
+  type Consumer,
+  DeserializationErrorActions,
+  type DeserializationErrorHandler,
+  type FetchOptions,
+  type fetchV17,
+  kOptions,
+  type Message,
+  type MessagesStream,
+  type StreamOptions,
+} from "@platformatic/kafka";
 import { backoffMs } from "../fenced/clock.ts";
 import type { Consumption } from "../fenced/consumption.ts";
-import type { Position } from "../fenced/source.ts";
+import { nameOf, type Position } from "../fenced/source.ts";
 import { isAnswer } from "./errors.ts";
+import { topicNames } from "./metadata.ts";
+import { Unreadable } from "./unreadable.ts";
 
 export type Subscription = Pick<StreamOptions, "topics" | "onDeserializationError">;
 type Stream = MessagesStream<Buffer, Buffer, Buffer, Buffer>;
+type Request = FetchOptions<Buffer, Buffer, Buffer, Buffer>;
+type Fetch = (options: Request) => Promise<Pick<fetchV17.FetchResponse, "responses">>;
+
+/** Java's default. The client's own, 50 MiB, would let one partition fill the whole buffer. */
+const MAX_BYTES_PER_PARTITION = 1 << 20;
+const { CONTINUE, SKIP } = DeserializationErrorActions;
 
 /**
  * Joins the group and passes on what is fetched. A stream cannot seek, and keeps messages from
@@ -16,6 +35,7 @@ export class Feed {
   readonly #client: Consumer;
   readonly #subscription: Subscription;
   readonly #consumption: Consumption<Message>;
+  readonly #unreadable = new Unreadable();
   #stream?: Stream;
   #joined = false;
   #failures = 0;
@@ -27,6 +47,10 @@ export class Feed {
     this.#client = client;
     this.#subscription = subscription;
     this.#consumption = consumption;
+    const fetch: Fetch = client.fetch.bind(client);
+    const trimmed: Fetch = (options) => this.#fetchTrimmed(options, fetch);
+    // Only streams call it, and they give a callback.
+    client.fetch = callbackify(trimmed) as unknown as Consumer["fetch"];
     this.started = new Promise((resolve) => this.#open((stream) => resolve(this.#begin(stream))));
   }
 
@@ -34,6 +58,7 @@ export class Feed {
     if (!this.#joined) return;
     this.#stream?.destroy();
     this.#stream = undefined;
+    this.#unreadable.retry();
     // Without a member id, `consume` would start a second join. The one under way brings us back here.
     if (this.closed || this.#client.memberId === null) return;
     this.#open((stream) => stream && this.#read(stream));
@@ -67,7 +92,12 @@ export class Feed {
     const offsets = positions.map((at) => ({ ...at, offset: BigInt(at.offset) }));
     // "fail" leaves an offset that is out of range to us: the client would skip to the end.
     const options = { mode: "manual", fallbackMode: "fail", autocommit: false, offsets } as const;
-    this.#client.consume({ ...this.#subscription, ...options }, (error, stream) => {
+    this.#client.consume({
+      ...options,
+      topics: this.#subscription.topics,
+      maxBytesPerPartition: this.#client[kOptions].maxBytesPerPartition ?? MAX_BYTES_PER_PARTITION,
+      onDeserializationError: this.#onDeserializationError,
+    }, (error, stream) => {
       if (error && !this.closed) this.#consumption.fail(error);
       onOpen(stream);
     });
@@ -75,31 +105,55 @@ export class Feed {
 
   #read(stream: Stream): void {
     this.#stream = stream;
-    let checkDue = false;
-    const checkRoom = async (): Promise<void> => {
-      checkDue = false;
-      if (this.#consumption.hasRoom()) return;
-      stream.pause();
-      await this.#consumption.room();
-      if (stream === this.#stream) stream.resume();
-    };
     stream.on("error", (error) => void this.#recover(stream, error));
     stream.on("data", (message) => {
       if (stream !== this.#stream) return;
       message.commit = refuseCommit;
       this.#failures = 0;
+      if (this.#unreadable.blocks(message, Number(message.offset))) return;
       this.#consumption.receive(message, [message]);
-      // A fetch comes partition by partition, so pausing within it would hide the later partitions.
-      if (!checkDue) queueMicrotask(checkRoom);
-      checkDue = true;
     });
   }
+
+  /** A stream can pause only as a whole, so partitions are left out of its requests. */
+  async #fetchTrimmed(options: Request, fetch: Fetch): ReturnType<Fetch> {
+    const stream = this.#stream;
+    const names = await topicNames(this.#client);
+    const wanted = options.topics.flatMap(({ topicId, partitions }) =>
+      partitions.map((request) => ({
+        topic: names.get(topicId)!,
+        partition: request.partition,
+        request: { topicId, partitions: [request] },
+      }))
+    ).filter((partition) => !this.#unreadable.blocks(partition));
+    const { partitions, mayWait } = await this.#consumption.planFetch(wanted);
+    if (partitions.length === 0 || stream !== this.#stream) return { responses: [] };
+    const topics = partitions.map(({ request }) => request);
+    return fetch(mayWait ? { ...options, topics } : { ...options, topics, maxWaitTime: 0 });
+  }
+
+  /** The client's `FAIL` would end the stream, and with it the reading of every other partition. */
+  readonly #onDeserializationError: DeserializationErrorHandler = (context) => {
+    const { topic, partition, error } = context;
+    const offset = Number(context.offset);
+    if (this.#unreadable.blocks(context, offset)) return SKIP;
+    const action = this.#subscription.onDeserializationError?.(context);
+    if (action === SKIP || action === CONTINUE) return action;
+    const failures = this.#unreadable.add({ topic, partition, offset });
+    this.#consumption.report(`Failed to deserialize offset ${offset} of ${nameOf(context)}`, error);
+    void this.#reopenLater(this.#stream, failures);
+    return SKIP;
+  };
 
   async #recover(stream: Stream, error: Error): Promise<void> {
     if (stream !== this.#stream) return;
     if (isAnswer(error, ["OFFSET_OUT_OF_RANGE"])) await this.#consumption.outOfRange();
     else this.#consumption.report("Could not fetch messages", error);
-    await this.#consumption.delay(backoffMs(++this.#failures));
+    await this.#reopenLater(stream, ++this.#failures);
+  }
+
+  async #reopenLater(stream: Stream | undefined, failures: number): Promise<void> {
+    await this.#consumption.delay(backoffMs(failures));
     if (stream === this.#stream) this.reopen();
   }
 }

@@ -1,4 +1,11 @@
-import { type Connection, type metadataV12, ResponseError } from "@platformatic/kafka";
+import type { TopicPartitions } from "@fenceline/assignors";
+import {
+  type Connection,
+  type Consumer,
+  type metadataV12,
+  NetworkError,
+  ResponseError,
+} from "@platformatic/kafka";
 import type { Metadata } from "../assigning/topics.ts";
 import { type Client, sendRequest } from "./intercept.ts";
 
@@ -32,6 +39,31 @@ export async function fetchMetadata(
       })),
     })),
   };
+}
+
+/** The names of a consumer's own topics, by the ids that newer requests use. */
+export async function topicNames(consumer: Consumer): Promise<Map<string, string>> {
+  const { topics } = await consumer.metadata({ topics: consumer.topics.current });
+  return new Map(Array.from(topics, ([name, { id }]) => [id, name]));
+}
+
+/**
+ * Call before the client sees an assignment. It would crash on a partition that is newer than its
+ * cached metadata. If the broker that it asks is behind too, this has it repeat its request.
+ */
+export async function learnPartitions(
+  consumer: Consumer,
+  assigned: readonly TopicPartitions[],
+): Promise<void> {
+  for (const forceUpdate of [false, true]) {
+    const { topics } = await consumer.metadata({ topics: consumer.topics.current, forceUpdate });
+    const known = assigned.every(({ topic, partitions }) => {
+      const count = topics.get(topic)?.partitionsCount ?? Infinity;
+      return partitions.every((partition) => partition < count);
+    });
+    if (known) return;
+  }
+  throw new NetworkError("The cluster's metadata does not yet show every assigned partition");
 }
 
 function responseDespiteErrors(error: unknown): Response {

@@ -9,11 +9,12 @@ import {
   type syncGroupV5,
   UserError,
 } from "@platformatic/kafka";
-import { type Claims, subscriptionBytes } from "../assigning/claims.ts";
+import { assignedPartitions, type Claims, subscriptionBytes } from "../assigning/claims.ts";
 import { Leader } from "../assigning/leader.ts";
 import type { FetchMetadata } from "../assigning/topics.ts";
 import { intercept, type Interceptor } from "./intercept.ts";
-import { fetchMetadata } from "./metadata.ts";
+import { fetchMetadata, learnPartitions } from "./metadata.ts";
+import { assignmentStillFits } from "./static_return.ts";
 
 type Join = Interceptor<joinGroupV9.JoinGroupRequest, joinGroupV9.JoinGroupResponse>;
 type Sync = Interceptor<syncGroupV5.SyncGroupRequest, syncGroupV5.SyncGroupResponse>;
@@ -37,6 +38,8 @@ class Participant {
   /** The client's own `generationId` moves on at JoinGroup, even if no SyncGroup follows. */
   #synced?: Omit<Claims, "partitions">;
   #joined?: joinGroupV9.JoinGroupResponse;
+  /** Its assignment may be one that was made for an earlier process. */
+  #mayHaveReturned = false;
 
   constructor(consumer: Consumer) {
     this.#consumer = consumer;
@@ -66,16 +69,26 @@ class Participant {
     const response = await send(
       [group, generation, memberId, instanceId, type, protocol, assignments],
     );
+    await learnPartitions(this.#consumer, assignedPartitions(response.assignment));
+    this.#mayHaveReturned = !!instanceId && memberId !== this.#synced?.memberId;
     this.#synced = { memberId, generation };
     return response;
   };
 
   readonly #heartbeat: Interceptor<unknown[], unknown> = async (request, send, connection) => {
     const response = await send(request);
-    const outdated = await this.#leader.isOutdated(this.#metadataOver(connection));
+    const outdated = await this.#returnedToMisfit(connection) ||
+      await this.#leader.isOutdated(this.#metadataOver(connection));
     if (outdated) throw new ProtocolError("REBALANCE_IN_PROGRESS");
     return response;
   };
+
+  /** Looks once. If it cannot tell, one needless rebalance is better than an unread partition. */
+  async #returnedToMisfit(connection: Connection): Promise<boolean> {
+    if (!this.#mayHaveReturned) return false;
+    this.#mayHaveReturned = false;
+    return !await assignmentStillFits(this.#consumer, connection).catch(() => false);
+  }
 
   #offer(name: string, memberId: string): joinGroupV9.JoinGroupRequestProtocol {
     const { assignments, topics, [kOptions]: { clientRack: rack } } = this.#consumer;

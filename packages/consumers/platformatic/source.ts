@@ -1,19 +1,23 @@
-import type { TopicPartitions } from "@fenceline/assignors";
+import { roundRobin, type TopicPartitions } from "@fenceline/assignors";
 import {
   type Consumer,
+  defaultConsumerOptions,
+  type GroupOptions,
   kOptions,
   ListOffsetTimestamps,
   type Message,
   type offsetCommitV9,
   type Offsets,
 } from "@platformatic/kafka";
+import { backoffMs } from "../fenced/clock.ts";
 import { Consumption } from "../fenced/consumption.ts";
 import { REBALANCE_ERRORS } from "../fenced/group_errors.ts";
 import type { Settings } from "../fenced/settings.ts";
 import { byTopic, type Membership, type Position, type Source } from "../fenced/source.ts";
+import { assignWith } from "./assign_with.ts";
 import { watchClassicGroup } from "./classic_group.ts";
 import { watchConsumerGroup } from "./consumer_group.ts";
-import { isAnswer } from "./errors.ts";
+import { isAnswer, isPassing } from "./errors.ts";
 import { Feed, type Subscription } from "./feed.ts";
 import { sendRequest } from "./intercept.ts";
 
@@ -27,9 +31,12 @@ export class PlatformaticSource implements Source<Message> {
     this.#client = client;
     const consumption = this.consumption = new Consumption<Message>(this, settings);
     if (client[kOptions].groupProtocol === "consumer") watchConsumerGroup(client, consumption);
-    else watchClassicGroup(client, consumption);
+    else {
+      replaceDefaultAssigner(client);
+      watchClassicGroup(client, consumption);
+    }
     // The client emits this when it has given up rejoining, and sends no heartbeat after that.
-    client.on("error", (error) => this.#feed.closed || consumption.fail(error));
+    client.on("error", (error) => void this.#rejoin(error));
     this.#feed = new Feed(client, subscription, consumption);
   }
 
@@ -93,6 +100,24 @@ export class PlatformaticSource implements Source<Message> {
     if (this.#client[kOptions].groupProtocol === "consumer") await this.#feed.started;
     await this.#client.close(true);
   }
+
+  async #rejoin(error: Error, failures = 1): Promise<void> {
+    if (this.#feed.closed) return;
+    if (!isPassing(error)) return this.consumption.fail(error);
+    this.consumption.report("Could not rejoin the group", error);
+    await this.consumption.delay(backoffMs(failures));
+    if (this.#feed.closed) return;
+    this.#client.joinGroup({}, (error) => error && void this.#rejoin(error, failures + 1));
+  }
+}
+
+/** The client's own `roundrobin` ignores what other members subscribe to, and topics that grow. */
+function replaceDefaultAssigner({ [kOptions]: options }: Consumer): void {
+  const { protocols, partitionAssigner, protocolsMetadata, assignmentUserData } =
+    options as GroupOptions;
+  const isDefault = protocols === defaultConsumerOptions.protocols &&
+    !partitionAssigner && !protocolsMetadata && !assignmentUserData;
+  if (isDefault) Object.assign(options, assignWith(roundRobin));
 }
 
 function asPositions(topics: TopicPartitions[], offsets: Offsets): Position[] {

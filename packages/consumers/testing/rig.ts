@@ -103,6 +103,13 @@ export class Rig implements Source<number> {
     return this.time.advance(1);
   }
 
+  /** Which of these partitions the client may fetch, and whether the broker may keep it waiting. */
+  async plan(...partitions: number[]): Promise<[number[], boolean]> {
+    const wanted = partitions.map((partition) => ({ topic: "t", partition }));
+    const [plan] = await Promise.all([this.consumption.planFetch(wanted), this.time.advance(200)]);
+    return [plan.partitions.map(({ partition }) => partition), plan.mayWait];
+  }
+
   /** Lets the handler's calls of these indexes return. */
   async finish(...indexes: number[]): Promise<void> {
     for (const index of indexes) {

@@ -92,8 +92,9 @@ export class SimulatedMember implements Source<number> {
     const { logs, dice } = this.#world.broker;
     while (!this.#closed) {
       await this.clock.sleep(100);
-      if (!this.consumption.hasRoom()) continue;
-      for (const [partition, from] of this.#fetching) {
+      const wanted = [...this.#fetching.keys()].map((partition) => ({ topic: "t", partition }));
+      for (const { partition } of (await this.consumption.planFetch(wanted)).partitions) {
+        const from = this.#fetching.get(partition)!;
         const offsets = logs[partition].filter((offset) => offset >= from).slice(0, dice(5));
         this.consumption.receive({ topic: "t", partition }, offsets);
         if (offsets.length > 0 && dice(4) > 0) this.#fetching.set(partition, offsets.at(-1)! + 1);

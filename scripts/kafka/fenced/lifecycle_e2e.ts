@@ -1,8 +1,8 @@
 // Starting, stopping and failing, and a long run of joins and leaves.
 import { assertEquals, assertStringIncludes } from "@std/assert";
 import * as platformatic from "@fenceline/consumers/platformatic";
-import { until } from "../scenario.ts";
-import { ALL_VARIANTS, PLATFORMATIC, platformaticClient, testEach } from "./clients.ts";
+import { produce, until, withAdmin } from "../scenario.ts";
+import { ALL_VARIANTS, KIP_848, PLATFORMATIC, platformaticClient, testEach } from "./clients.ts";
 import { Group, range } from "./group.ts";
 
 testEach("a consumer can be stopped before it has joined", ALL_VARIANTS, async (variant) => {
@@ -35,12 +35,51 @@ testEach("no message is lost as members come and go", ALL_VARIANTS, async (varia
   assertEquals(group.readers.flatMap(({ errors }) => errors), []);
 });
 
-Deno.test("a message that cannot be deserialized is reported, and not skipped", async () => {
-  await using group = await Group.create(PLATFORMATIC, 1, 3);
+testEach("a partition that is stuck holds up no other", ALL_VARIANTS, async (variant) => {
+  await using group = await Group.create(variant, 2, 100);
+  let stuck = true;
+  const reader = group.join({
+    maxOpen: 10,
+    handler({ delivery }) {
+      if (stuck && delivery.partition === 0) throw new Error("poison");
+    },
+  });
+  for (const end of [200, 300]) {
+    await group.produce(100);
+    await group.untilCommitted([0, end]);
+  }
+  stuck = false;
+  await group.untilCommitted([300, 300]);
+  assertEquals(reader.offsets(0).filter((offset) => offset > 0), range(1, 300));
+  assertEquals(reader.offsets(1), range(0, 300));
+});
+
+testEach(
+  "a partition newer than the cached metadata is read",
+  [PLATFORMATIC, KIP_848],
+  async (variant) => {
+    await using group = await Group.create(variant, 1, 1);
+    const { topic } = group;
+    const reader = group.join();
+    await group.untilCommitted([1]);
+    await withAdmin((admin) => admin.createPartitions({ topicPartitions: [{ topic, count: 4 }] }));
+    // In a classic group, a join brings on the rebalance before the cache has expired.
+    const newcomer = group.join();
+    await reader.until("it holds a new partition", () => reader.consumer.grants().length === 2);
+    await produce(topic, range(0, 4).map((partition) => ({ partition, value: "message" })));
+    await group.untilCommitted([2, 1, 1, 1]);
+    assertEquals([reader.failure, newcomer.failure], [undefined, undefined]);
+  },
+);
+
+Deno.test("a message that cannot be deserialized is reported, and holds up only its partition", async () => {
+  await using group = await Group.create(PLATFORMATIC, 2, 3);
   let broken = true;
   const client = platformaticClient(group.member, {
     value(bytes, _headers, record) {
-      if (broken && record!.offsetDelta === 1) throw new Error("unknown schema");
+      if (broken && record!.partition === 0 && record!.offsetDelta === 1) {
+        throw new Error("unknown schema");
+      }
       return bytes;
     },
   });
@@ -49,16 +88,18 @@ Deno.test("a message that cannot be deserialized is reported, and not skipped", 
   const consumer = platformatic.consumeFenced(client, {
     topics: [group.topic],
     fromBeginning: true,
-    handler: ({ message }) => handled.push(message.offset),
+    handler: ({ message }) => message.partition === 0 && handled.push(message.offset),
     onError: (error) => errors.push(error),
   });
   try {
     await until("it has been tried twice", () => errors.length > 1);
     assertStringIncludes(errors[0].message, "Failed to deserialize");
-    await group.untilCommitted([1]);
+    await group.untilCommitted([1, 3]);
+    await group.produce(1);
+    await group.untilCommitted([1, 4]);
     broken = false;
-    await group.untilCommitted([3]);
-    assertEquals(handled, [0n, 1n, 2n]);
+    await group.untilCommitted([4, 4]);
+    assertEquals(handled, [0n, 1n, 2n, 3n]);
     const lag = async (): Promise<bigint> =>
       (await client.getLag({ topics: [group.topic] })).get(group.topic)![0];
     await until("the client's own lag is 0", async () => await lag() === 0n);

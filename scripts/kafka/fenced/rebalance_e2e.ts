@@ -1,6 +1,9 @@
 // What becomes of acks and commits while partitions change hands.
 import { assert, assertEquals, assertFalse, assertGreater } from "@std/assert";
-import { ALL_VARIANTS, testEach } from "./clients.ts";
+import { consumeFenced } from "@fenceline/consumers/platformatic";
+import { Consumer } from "@platformatic/kafka";
+import { brokerAddress, committedOffsets, until } from "../scenario.ts";
+import { ALL_VARIANTS, consumeAs, PLATFORMATIC, testEach } from "./clients.ts";
 import { Group, pair, range } from "./group.ts";
 
 testEach(
@@ -108,4 +111,55 @@ testEach("a busy group hands partitions over with no repeat", ALL_VARIANTS, asyn
   assertEquals([...first.offsets(moved), ...second.offsets(moved)], range(0, 2_000));
   assertEquals(first.offsets(1 - moved), range(0, 2_000));
   assertEquals(await group.committed(), [2_000, 2_000]);
+});
+
+Deno.test("a static member that restarts between two cooperative rounds strands nothing", async () => {
+  await using group = await Group.create(PLATFORMATIC, 2, 3);
+  // Its handlers keep it draining, so it has not rejoined when its successor starts.
+  const old = group.join({ instanceId: "pod-0", drainTimeoutMs: 20_000, holds: () => true });
+  await Promise.all([old.call(0, 0), old.call(1, 0)]);
+  const newcomer = group.join();
+  await old.onlyPartition();
+
+  group.join({ instanceId: "pod-0" });
+  await newcomer.onlyPartition();
+  await group.untilCommitted([3, 3]);
+  for (const call of old.calls) call.finish();
+});
+
+Deno.test("a static member that restarts with another topic reads that", async () => {
+  await using before = await Group.create(PLATFORMATIC, 1, 1);
+  await using after = await Group.create(PLATFORMATIC, 1, 1);
+  await before.join({ instanceId: "pod-0" }).call(0, 0);
+  let read = false;
+  const member = { ...before.member, topic: after.topic, instanceId: "pod-0" };
+  const restarted = consumeAs(member, { handler: () => read = true });
+  try {
+    await until("its new topic has been read", () => read);
+  } finally {
+    await restarted.stop();
+  }
+});
+
+Deno.test("platformatic members with no strategy set each read their own topics", async () => {
+  await using a = await Group.create(PLATFORMATIC, 2, 1);
+  await using b = await Group.create(PLATFORMATIC, 2, 1);
+  const consumers = [a, b].map(({ topic }) => {
+    const client = new Consumer({
+      clientId: "scenario",
+      groupId: a.id,
+      bootstrapBrokers: [brokerAddress()],
+      heartbeatInterval: 100,
+    });
+    return consumeFenced(client, { topics: [topic], fromBeginning: true, handler() {} });
+  });
+  try {
+    for (const { topic } of [a, b]) {
+      const allRead = async (): Promise<boolean> =>
+        `${await committedOffsets(a.id, topic)}` === "1,1";
+      await until(`${topic} has been read`, allRead);
+    }
+  } finally {
+    await Promise.all(consumers.map(({ stop }) => stop()));
+  }
 });
