@@ -84,6 +84,11 @@ export class Consumption<Message> {
     this.#fetching = new Fetching(ownership, this.#turns, settings.maxOpen);
   }
 
+  /** The consumer has started, and found this many partitions in one of its topics. */
+  subscribed(topic: string, partitionCount: number): void {
+    this.#offsets.partitionsAtStart.set(topic, partitionCount);
+  }
+
   /** The client is about to send JoinGroup, and must wait for this. Rejects if it must not. */
   async joining(memberId: string, rebalance: "eager" | "cooperative"): Promise<void> {
     const ownership = this.#ownership;

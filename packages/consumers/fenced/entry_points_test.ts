@@ -32,11 +32,20 @@ Deno.test("kafkajs's consumer is refused in place of its Kafka", () => {
 });
 
 Deno.test("partitionAssigners that kafkajs cannot call are refused", () => {
-  for (const assigners of [[], ["sticky"], [forPlatformatic.sticky]]) {
+  for (const assigners of [[], ["sticky"], [forPlatformatic.sticky], forKafkajs.sticky]) {
     const config = { groupId: "g", partitionAssigners: assigners as never };
     const consume = () => forKafkajs.consumeFenced(newKafka("unused:1"), config, options);
     assertThrows(consume, TypeError, "partitionAssigners must list strategies");
   }
+});
+
+Deno.test("a missing config, or a callback that is no function, is refused by name", () => {
+  const kafka = newKafka("unused:1");
+  const withNoConfig = () => forKafkajs.consumeFenced(kafka, undefined as never, options);
+  assertThrows(withNoConfig, TypeError, "the second argument must be a consumer's config");
+  const skipping = { ...options, onDeserializationError: "skip" as never };
+  const consume = () => forPlatformatic.consumeFenced(newConsumer("unused:1"), skipping);
+  assertThrows(consume, TypeError, "onDeserializationError must be a function");
 });
 
 Deno.test("a Consumer that is closed, or is not one, is refused", async () => {

@@ -5,6 +5,8 @@ import type { Tenure } from "./tenure.ts";
 import type { Turns } from "./turns.ts";
 
 const MAX_BUFFERED_BYTES = 64 << 20;
+/** One compressed fetch can exceed the bytes, so it takes this many partitions to stop the rest. */
+const MIN_BUFFERED_PARTITIONS = 10;
 /** Roughly what a message's objects take, however little it carries. */
 const MESSAGE_OVERHEAD_BYTES = 256;
 /** How often idle partitions are fetched while another on their broker is full. */
@@ -58,7 +60,8 @@ export class Fetching<Message> {
     const sizes = this.#ownership.tenures.map(bytesOf).filter((bytes) => bytes > 0);
     const free = sizes.reduce((left, bytes) => left - bytes, MAX_BUFFERED_BYTES);
     const share = this.#maxOpen / sizes.length;
-    return (tenure) => tenure.window.unopenedCount < share && bytesOf(tenure) < free;
+    const limit = sizes.length < MIN_BUFFERED_PARTITIONS ? Math.max(free, 1) : free;
+    return (tenure) => tenure.window.unopenedCount < share && bytesOf(tenure) < limit;
   }
 }
 

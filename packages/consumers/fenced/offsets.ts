@@ -14,6 +14,8 @@ export class Offsets<Message> {
   readonly #ownership: Ownership<Message>;
   readonly #source: Source<Message>;
   readonly lane: Lane;
+  /** By topic. All that is in a later partition was written since, so none of it may be skipped. */
+  readonly partitionsAtStart = new Map<string, number>();
   #commitAt = -Infinity;
   /** The broker has refused a fetch, because its offset is not in the log. */
   outOfRange = false;
@@ -62,14 +64,21 @@ export class Offsets<Message> {
   async #locate(tenures: Tenure<Message>[]): Promise<void> {
     const committed = lookUp(await this.#source.committedOffsets(topicPartitions(tenures)));
     const fresh = tenures.filter((tenure) => committed(tenure) < 0);
-    const edge = this.#context.settings.fromBeginning ? "start" : "end";
-    const first = await this.#logOffsets(fresh, edge);
+    const readsAll = new Set(fresh.filter((tenure) => this.#readsAll(tenure)));
+    const start = await this.#logOffsets([...readsAll], "start");
+    const end = await this.#logOffsets(fresh.filter((tenure) => !readsAll.has(tenure)), "end");
     const located = tenures.filter((tenure) => !tenure.ended);
     for (const tenure of located) {
+      const first = readsAll.has(tenure) ? start : end;
       if (committed(tenure) < 0) tenure.locate(first(tenure), NO_OFFSET);
       else tenure.locate(committed(tenure), committed(tenure));
     }
     if (located.length > 0) this.#source.fetchFrom(positionsOf(located));
+  }
+
+  #readsAll({ topic, partition }: Tenure<Message>): boolean {
+    return this.#context.settings.fromBeginning ||
+      partition >= (this.partitionsAtStart.get(topic) ?? Infinity);
   }
 
   /** Goes on from the oldest message left, where a client would jump to the end and skip the rest. */

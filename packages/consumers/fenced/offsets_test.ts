@@ -23,6 +23,15 @@ Deno.test("a new partition's first offset is committed at once", async () => {
   assertEquals([rig.fetching, rig.committed], [[1_000, 1_000], [1_000, 1_000]]);
 });
 
+Deno.test("a partition added since the start is read from its beginning", async () => {
+  const rig = new Rig({ fromBeginning: false });
+  rig.consumption.subscribed("t", 2);
+  rig.committed[3] = 7;
+  await rig.sync(1, [0]);
+  await rig.sync(2, [0, 1, 2, 3]);
+  assertEquals(rig.fetching, [1_000, 1_000, 0, 7]);
+});
+
 Deno.test("a commit refused in mid-rebalance is retried for kept partitions only", async () => {
   const rig = await Rig.reading([0, 1], [0]);
   rig.commitError = new Error("rebalancing");

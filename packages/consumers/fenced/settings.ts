@@ -76,6 +76,6 @@ function checkIntegers(values: Record<string, number>, least: number): void {
   }
 }
 
-function invalid(name: string, expected: string, value: unknown): TypeError {
+export function invalid(name: string, expected: string, value: unknown): TypeError {
   return new TypeError(`${name} must be ${expected}, not ${inspect(value, { depth: -1 })}`);
 }

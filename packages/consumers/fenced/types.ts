@@ -34,7 +34,10 @@ export interface Ack {
 export interface FencingOptions<Message> {
   /** Handles one message. Returning acks it; after a throw it is called again for that message. */
   handler(job: Job<Message>): unknown;
-  /** Where to start on a partition with no committed offset. Default: false, at its end. */
+  /**
+   * Where to start on a partition with no committed offset. Default: false, at its end. One that is
+   * added while this consumer runs is always read from its beginning.
+   */
   fromBeginning?: boolean;
   /** A `Fence` or a `FenceClient` for this group alone. Default: a new, in-process `Fence`. */
   fence?: Fencer;

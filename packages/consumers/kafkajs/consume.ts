@@ -1,5 +1,5 @@
 import type { Consumer, ConsumerConfig, Kafka, KafkaMessage } from "kafkajs";
-import { checkTopics, settingsFrom } from "../fenced/settings.ts";
+import { checkTopics, invalid, settingsFrom } from "../fenced/settings.ts";
 import type { FencedConsumer, FencingOptions } from "../fenced/types.ts";
 import { KafkajsSource } from "./source.ts";
 
@@ -49,6 +49,9 @@ export function consumeFenced(
     throw new TypeError("consumeFenced takes the Kafka instance, and makes the consumer itself");
   }
   checkTopics(options, { patterns: true });
+  if (typeof config !== "object" || config === null) {
+    throw invalid("the second argument", "a consumer's config, with `groupId`", config);
+  }
   const { topics, ...fencing } = options;
   const source = new KafkajsSource(kafka, config, [...topics], settingsFrom(fencing));
   return { ...source.consumption.consumer, client: source.client };

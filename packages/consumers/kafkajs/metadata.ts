@@ -36,3 +36,9 @@ export function metadataMaxAge(cluster: Cluster): number {
   return (cluster as Cluster & { brokerPool: { metadataMaxAge: number } }).brokerPool
     .metadataMaxAge;
 }
+
+/** How many partitions each of the consumer's topics has, by its cached metadata. */
+export function partitionCounts(cluster: Cluster): [topic: string, count: number][] {
+  const { targetTopics } = cluster as Cluster & { targetTopics: Set<string> };
+  return [...targetTopics].map((name) => [name, cluster.findTopicPartitionMetadata(name).length]);
+}

@@ -15,6 +15,8 @@ import type { Settings } from "../fenced/settings.ts";
 import { byTopic, type Membership, type Position, type Source } from "../fenced/source.ts";
 import { trimFetches } from "./fetches.ts";
 import { type GroupListener, watchGroup } from "./group_watch.ts";
+import { detach, sizeOf } from "./messages.ts";
+import { partitionCounts } from "./metadata.ts";
 import { roundRobin, roundRobinBridge } from "./strategies.ts";
 
 /** Feeds a `Consumption` from a kafkajs consumer, which it makes, runs and closes. */
@@ -33,7 +35,8 @@ export class KafkajsSource implements Source<KafkaMessage> {
     settings: Settings<KafkaMessage>,
   ) {
     const { sessionTimeout = 30_000, rebalanceTimeout = 60_000 } = config;
-    const [first, ...others] = config.partitionAssigners ?? [roundRobin, roundRobinBridge];
+    const assigners = config.partitionAssigners ?? [roundRobin, roundRobinBridge];
+    const [first, ...others] = Array.isArray(assigners) ? assigners : [];
     if ([first, ...others].some((assigner) => typeof assigner !== "function")) {
       throw new TypeError(
         "partitionAssigners must list strategies, such as `sticky` from @fenceline/consumers/kafkajs",
@@ -56,8 +59,8 @@ export class KafkajsSource implements Source<KafkaMessage> {
     return Number(offset);
   }
 
-  sizeOf({ key, value }: KafkaMessage): number {
-    return (key?.length ?? 0) + (value?.length ?? 0);
+  sizeOf(message: KafkaMessage): number {
+    return sizeOf(message);
   }
 
   async committedOffsets(partitions: TopicPartitions[]): Promise<Position[]> {
@@ -122,6 +125,9 @@ export class KafkajsSource implements Source<KafkaMessage> {
       throw new Error(`Could not subscribe to ${topics.join(", ")}: ${cause.message}`, { cause });
     });
     if (this.#closed) return;
+    for (const [topic, count] of partitionCounts(this.#cluster)) {
+      consumption.subscribed(topic, count);
+    }
     await client.run({
       autoCommit: false,
       eachBatchAutoResolve: false,
@@ -131,6 +137,7 @@ export class KafkajsSource implements Source<KafkaMessage> {
 
   #receive({ batch, isStale, resolveOffset }: EachBatchPayload): void {
     if (isStale()) return;
+    batch.messages.forEach(detach);
     this.consumption.receive(batch, batch.messages);
     resolveOffset(batch.lastOffset());
   }

@@ -4,7 +4,7 @@ import {
   kOptions,
   type Message,
 } from "@platformatic/kafka";
-import { checkTopics, settingsFrom } from "../fenced/settings.ts";
+import { checkTopics, invalid, settingsFrom } from "../fenced/settings.ts";
 import type { FencedConsumer, FencingOptions } from "../fenced/types.ts";
 import { PlatformaticSource } from "./source.ts";
 
@@ -66,6 +66,9 @@ export function consumeFenced<Key, Value, HeaderKey, HeaderValue>(
   }
   checkTopics(options);
   const { topics, onDeserializationError, ...fencing } = options;
+  if (onDeserializationError !== undefined && typeof onDeserializationError !== "function") {
+    throw invalid("onDeserializationError", "a function", onDeserializationError);
+  }
   const subscription = { topics: [...new Set(topics)], onDeserializationError };
   // Nothing below looks inside a message, so it need not know what the deserializers make.
   const settings = settingsFrom(fencing as FencingOptions<unknown>);

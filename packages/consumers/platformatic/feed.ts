@@ -13,7 +13,7 @@ import {
 } from "@platformatic/kafka";
 import { backoffMs } from "../fenced/clock.ts";
 import type { Consumption } from "../fenced/consumption.ts";
-import { nameOf, type Position } from "../fenced/source.ts";
+import { keyOf, nameOf, type Partition, type Position } from "../fenced/source.ts";
 import { isAnswer } from "./errors.ts";
 import { topicNames } from "./metadata.ts";
 import { Unreadable } from "./unreadable.ts";
@@ -36,6 +36,7 @@ export class Feed {
   readonly #subscription: Subscription;
   readonly #consumption: Consumption<Message>;
   readonly #unreadable = new Unreadable();
+  readonly #meanSizes = new Map<string, number>();
   #stream?: Stream;
   #joined = false;
   #failures = 0;
@@ -71,6 +72,11 @@ export class Feed {
     }
   }
 
+  /** What a deserializer has made of a message cannot be weighed, so this goes by its fetch. */
+  sizeOf(partition: Partition): number {
+    return this.#meanSizes.get(keyOf(partition)) ?? 0;
+  }
+
   close(): void {
     this.closed = true;
     this.reopen();
@@ -83,6 +89,11 @@ export class Feed {
     this.#client.topics.trackAll(...this.#subscription.topics);
     this.#stream = stream.on("error", () => {});
     this.#joined = true;
+    this.#client.metadata({ topics: this.#subscription.topics }, (_error, metadata) => {
+      for (const [topic, { partitionsCount }] of metadata?.topics ?? []) {
+        this.#consumption.subscribed(topic, partitionsCount);
+      }
+    });
     this.reopen();
   }
 
@@ -129,7 +140,18 @@ export class Feed {
     const { partitions, mayWait } = await this.#consumption.planFetch(wanted);
     if (partitions.length === 0 || stream !== this.#stream) return { responses: [] };
     const topics = partitions.map(({ request }) => request);
-    return fetch(mayWait ? { ...options, topics } : { ...options, topics, maxWaitTime: 0 });
+    const response = await fetch({ ...options, topics, ...!mayWait && { maxWaitTime: 0 } });
+    for (const { topicId, partitions } of response.responses) {
+      for (const fetched of partitions) this.#weigh(names.get(topicId)!, fetched);
+    }
+    return response;
+  }
+
+  #weigh(topic: string, { partitionIndex, records }: fetchV17.FetchResponsePartition): void {
+    const all = records?.flatMap((batch) => batch.records) ?? [];
+    if (all.length === 0) return;
+    const bytes = all.reduce((sum, { length }) => sum + length, 0);
+    this.#meanSizes.set(keyOf({ topic, partition: partitionIndex }), Math.ceil(bytes / all.length));
   }
 
   /** The client's `FAIL` would end the stream, and with it the reading of every other partition. */

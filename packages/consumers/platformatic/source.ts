@@ -44,9 +44,8 @@ export class PlatformaticSource implements Source<Message> {
     return Number(offset);
   }
 
-  /** Buffers and strings. What a deserializer has made of the bytes cannot be weighed cheaply. */
-  sizeOf({ value }: Message): number {
-    return typeof value === "string" || value instanceof Uint8Array ? value.length : 0;
+  sizeOf(message: Message): number {
+    return this.#feed.sizeOf(message);
   }
 
   async committedOffsets(partitions: TopicPartitions[]): Promise<Position[]> {
