@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { roundRobin, type TopicPartitions } from "@fenceline/assignors";
 import {
   type Consumer,
@@ -20,6 +21,9 @@ import { watchConsumerGroup } from "./consumer_group.ts";
 import { isAnswer, isPassing } from "./errors.ts";
 import { Feed, type Subscription } from "./feed.ts";
 import { sendRequest } from "./intercept.ts";
+
+/** How long a first join may hold up a stop. */
+const FIRST_JOIN_GRACE_MS = 5_000;
 
 /** Feeds a `Consumption` from a `Consumer`, which it runs and closes. */
 export class PlatformaticSource implements Source<Message> {
@@ -94,10 +98,13 @@ export class PlatformaticSource implements Source<Message> {
   }
 
   async close(): Promise<void> {
+    const client = this.#client;
     this.#feed.close();
-    // Closed in the middle of a KIP-848 join, the client would try to join again without end.
-    if (this.#client[kOptions].groupProtocol === "consumer") await this.#feed.started;
-    await this.#client.close(true);
+    // Until it has its member id the client cannot leave, and the group would wait a session for it.
+    await Promise.race([this.#feed.started, sleep(FIRST_JOIN_GRACE_MS, undefined, { ref: false })]);
+    // Closed in the middle of a KIP-848 join, it would try again for as long as it has no id.
+    client.prependOnceListener("client:close", () => client.memberId ??= "");
+    await client.close(true);
   }
 
   async #rejoin(error: Error, failures = 1): Promise<void> {

@@ -1,6 +1,8 @@
 // Starting, stopping and failing, and a long run of joins and leaves.
+import { setTimeout as sleep } from "node:timers/promises";
 import { assertEquals, assertStringIncludes } from "@std/assert";
 import * as platformatic from "@fenceline/consumers/platformatic";
+import { intercept } from "../../../packages/consumers/platformatic/intercept.ts";
 import { produce, until, withAdmin } from "../scenario.ts";
 import { ALL_VARIANTS, KIP_848, PLATFORMATIC, platformaticClient, testEach } from "./clients.ts";
 import { Group, range } from "./group.ts";
@@ -12,6 +14,23 @@ testEach("a consumer can be stopped before it has joined", ALL_VARIANTS, async (
   await consumer.done;
   group.join();
   await group.untilCommitted([1]);
+});
+
+Deno.test("platformatic, stopped as it asks for a member id, holds up no rebalance", async () => {
+  await using group = await Group.create(PLATFORMATIC, 2, 1);
+  // The broker would wait this long for it to come back with that id.
+  const client = platformaticClient({ ...group.member, sessionMs: 100_000 });
+  const first = group.join();
+  await group.untilCommitted([1, 1]);
+  intercept(client, "JoinGroup", async (request, send) => {
+    const response = send(request);
+    await response.catch(() => Promise.race([consumer.stop(), sleep(500)]));
+    return response;
+  });
+  const consumer = platformatic.consumeFenced(client, { topics: [group.topic], handler() {} });
+  await consumer.done;
+  await group.join().onlyPartition();
+  assertEquals(first.errors, []);
 });
 
 testEach("no message is lost as members come and go", ALL_VARIANTS, async (variant) => {

@@ -1,10 +1,11 @@
 // A broker that cannot be reached for longer than the clients' own retries last.
-import { connect, Socket } from "node:net";
+import { once } from "node:events";
+import { type AddressInfo, connect, createServer, Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { assertEquals, assertStringIncludes } from "@std/assert";
 import { consumeFenced as consumeWithKafkajs } from "@fenceline/consumers/kafkajs";
 import { consumeFenced } from "@fenceline/consumers/platformatic";
-import { NetworkError } from "@platformatic/kafka";
+import { Consumer, NetworkError } from "@platformatic/kafka";
 import kafkajs from "kafkajs";
 import { intercept } from "../../../packages/consumers/platformatic/intercept.ts";
 import { brokerAddress, until } from "../scenario.ts";
@@ -40,6 +41,33 @@ Deno.test("platformatic rejoins after an outage in the middle of a rebalance", a
     await consumer.stop();
   }
   await consumer.done;
+});
+
+Deno.test("platformatic stops while it retries its first KIP-848 join without end", async () => {
+  let connections = 0;
+  await using server = createServer((socket) => {
+    connections++;
+    socket.destroy();
+  }).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const client = new Consumer({
+    clientId: "scenario",
+    groupId: "group",
+    bootstrapBrokers: [`127.0.0.1:${(server.address() as AddressInfo).port}`],
+    groupProtocol: "consumer",
+    retries: true,
+    retryDelay: 10,
+  });
+  const consumer = consumeFenced(client, { topics: ["topic"], handler() {} });
+  await until("it has retried", () => connections > 1);
+  let stopped = false;
+  void consumer.stop().then(() => stopped = true);
+  await until("it has stopped", () => stopped);
+  await consumer.done;
+  await sleep(100);
+  const opened = connections;
+  await sleep(500);
+  assertEquals(connections, opened);
 });
 
 Deno.test("kafkajs does not restart again once it has been stopped in an outage", async () => {
