@@ -1,5 +1,5 @@
 import { ints } from "./arrays.ts";
-import { shown } from "./group/checks.ts";
+import { checkArray, mistyped, shown } from "./group/checks.ts";
 import { resolveClaims } from "./group/claims.ts";
 import { type IndexedGroup, indexGroup, NOBODY, noOwners } from "./group/indexed_group.ts";
 import { indexRacks, isCrossRack } from "./group/racks.ts";
@@ -75,6 +75,7 @@ export function summarize(group: Group, assignment: Assignment): Summary {
 }
 
 function readOwners(group: IndexedGroup, assignment: Assignment): Int32Array {
+  if (typeof assignment?.get !== "function") throw mistyped("assignment", "a Map", assignment);
   const { members, topics, topicNamed, firstPartition, audiences, audienceOf } = group;
   const memberNamed = new Map(members.map(({ id }, member) => [id, member]));
   const ownerOf = noOwners(group);
@@ -83,7 +84,11 @@ function readOwners(group: IndexedGroup, assignment: Assignment): Int32Array {
     if (member === undefined) {
       throw new RangeError(`assignment has the key ${shown(id)}, which is not a member's id`);
     }
-    for (const { topic: name, partitions } of entries) {
+    const field = `assignment.get(${shown(id)})`;
+    const partitionsField = `${field}[].partitions`;
+    for (const entry of checkArray(field, entries)) {
+      const partitions = checkArray(partitionsField, entry?.partitions);
+      const name = entry.topic;
       const topic = topicNamed.get(name) ?? -1;
       const count = topic < 0 ? 0 : topics[topic].partitions;
       for (const number of partitions) {

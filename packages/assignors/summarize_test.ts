@@ -32,3 +32,17 @@ Deno.test("an invalid assignment is refused with the reason", () => {
   refuses([["c2", t(0)]], "does not subscribe");
   refuses([["c0", t(0)], ["c1", t(0)]], '"c0" has it already');
 });
+
+Deno.test("an assignment of the wrong shape is refused by field and value", () => {
+  const faults: [unknown, string][] = [
+    [{ c0: t(0) }, "assignment must be a Map, got an object"],
+    [new Map([["c0", new Uint8Array(8)]]), 'assignment.get("c0") must be an array, got an object'],
+    [
+      new Map([["c0", [null]]]),
+      'assignment.get("c0")[].partitions must be an array, got undefined',
+    ],
+  ];
+  for (const [assignment, message] of faults) {
+    assertThrows(() => summarize(groupOf("t×2; c0"), assignment as never), TypeError, message);
+  }
+});

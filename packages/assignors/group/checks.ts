@@ -9,6 +9,12 @@ export function mistyped(field: string, expected: string, value: unknown): TypeE
   return new TypeError(`${field} must be ${expected}, got ${shown(value)}`);
 }
 
+/** Refuses what would otherwise be iterated as something else, such as a lone topic name. */
+export function checkArray<T>(field: string, value: readonly T[]): readonly T[] {
+  if (!Array.isArray(value)) throw mistyped(field, "an array", value);
+  return value;
+}
+
 /** Checks each topic's and member's own fields. The lists inside are checked as they are read. */
 export function checkGroup(group: Group): void {
   if (!Array.isArray(group?.topics)) throw mistyped("topics", "an array", group?.topics);
@@ -84,6 +90,7 @@ function checkMember(member: Member, at: number): void {
 export function shown(value: unknown): string {
   if (typeof value === "string") return JSON.stringify(value);
   if (typeof value === "bigint") return `${value}n`;
+  if (typeof value === "function") return "a function";
   if (typeof value !== "object" || value === null) return String(value);
   return Array.isArray(value) ? "an array" : "an object";
 }

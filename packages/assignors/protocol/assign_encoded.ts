@@ -1,5 +1,5 @@
 import { assignLazily } from "../assignor.ts";
-import { shown } from "../group/checks.ts";
+import { checkArray, mistyped, shown } from "../group/checks.ts";
 import type { Assignor, Member, Topic } from "../types.ts";
 import { writeAssignment } from "./assignment.ts";
 import { type MemberIdentity, readMember } from "./member.ts";
@@ -44,6 +44,7 @@ export function assignEncoded(
   topics: readonly Topic[],
   members: readonly EncodedMember[],
 ): Map<string, Uint8Array> {
+  if (typeof assignor?.assign !== "function") throw mistyped("assignor", "an Assignor", assignor);
   const assignment = assignLazily(assignor, { topics, members: decodeMembers(assignor, members) });
   const writer = new Writer();
   const replies = new Map<string, Uint8Array>();
@@ -61,7 +62,9 @@ export function assignEncoded(
  */
 export function subscribedTopics(members: readonly EncodedMember[]): string[] {
   const vocabulary = new Vocabulary();
-  const lists = new Set(members.map((member) => readMetadata(member, vocabulary, readTopics)));
+  const lists = new Set(
+    checkArray("members", members).map((member) => readMetadata(member, vocabulary, readTopics)),
+  );
   const topics = new Set<string>();
   for (const list of lists) for (const topic of list) topics.add(topic);
   return [...topics].sort();
@@ -69,7 +72,7 @@ export function subscribedTopics(members: readonly EncodedMember[]): string[] {
 
 function decodeMembers(assignor: Assignor, members: readonly EncodedMember[]): Member[] {
   const vocabulary = new Vocabulary();
-  return members.map((member) =>
+  return checkArray("members", members).map((member) =>
     readMember(assignor, member, readMetadata(member, vocabulary, readSubscription), vocabulary)
   );
 }
@@ -80,10 +83,10 @@ function readMetadata<T>(
   read: (reader: Reader) => T,
 ): T {
   try {
-    return read(new Reader(member.metadata, vocabulary));
+    return read(new Reader(member?.metadata, vocabulary));
   } catch (error) {
     const { message } = error as Error;
     const Kind = error instanceof TypeError ? TypeError : RangeError;
-    throw new Kind(`metadata of member ${shown(member.id)}: ${message}`, { cause: error });
+    throw new Kind(`metadata of member ${shown(member?.id)}: ${message}`, { cause: error });
   }
 }

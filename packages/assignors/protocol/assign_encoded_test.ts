@@ -73,3 +73,13 @@ Deno.test("a malformed subscription is blamed on its member", () => {
     'metadata of member "b": bytes must be a Uint8Array, got undefined',
   );
 });
+
+Deno.test("arguments of the wrong shape are refused by name", () => {
+  const faults: [() => unknown, string][] = [
+    [() => assignEncoded("range" as never, [], []), 'assignor must be an Assignor, got "range"'],
+    [() => assignEncoded(range, [], undefined!), "members must be an array, got undefined"],
+    [() => subscribedTopics(new Map() as never), "members must be an array, got an object"],
+    [() => subscribedTopics([null!]), "bytes must be a Uint8Array, got undefined"],
+  ];
+  for (const [call, message] of faults) assertThrows(call, TypeError, message);
+});

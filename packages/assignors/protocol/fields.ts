@@ -1,7 +1,8 @@
 // The rules for fields that several messages have.
+import { checkArray, shown } from "../group/checks.ts";
 import type { TopicPartitions } from "../types.ts";
 import type { Reader } from "./reader.ts";
-import { checkArray, type Writer } from "./writer.ts";
+import type { Writer } from "./writer.ts";
 
 /** The newest version of both ConsumerProtocol messages. */
 export const LATEST_VERSION = 3;
@@ -17,7 +18,7 @@ export function readVersion(reader: Reader): number {
 /** Returns the version written: as in Java, the latest stands in for any higher one. */
 export function writeVersion(writer: Writer, requested: number): number {
   if (!Number.isInteger(requested) || requested < 0) {
-    throw new RangeError(`version must be a non-negative integer, got ${requested}`);
+    throw new RangeError(`version must be a non-negative integer, got ${shown(requested)}`);
   }
   const version = Math.min(requested, LATEST_VERSION);
   writer.int16(version);
@@ -42,8 +43,9 @@ export function groupByTopic(
   entries: readonly TopicPartitions[],
 ): { topic: string; partitions: number[] }[] {
   const byTopic = new Map<string, number[]>();
-  for (const { topic, partitions } of checkArray(field, entries)) {
-    if (checkArray(`${field}[].partitions`, partitions).length === 0) continue;
+  for (const entry of checkArray(field, entries)) {
+    if (checkArray(`${field}[].partitions`, entry?.partitions).length === 0) continue;
+    const { topic, partitions } = entry;
     const earlier = byTopic.get(topic);
     if (earlier) partitions.forEach((partition) => earlier.push(partition));
     else byTopic.set(topic, [...partitions]);

@@ -73,9 +73,11 @@ export function memberFrom(
 export function readMember(
   assignor: Pick<Assignor, "name">,
   { id, instanceId }: MemberIdentity,
-  { topics, userData = null, owned = [], generation = NO_GENERATION, rack }: Subscription,
+  { topics, userData = null, owned, generation, rack }: Subscription,
   vocabulary?: Vocabulary,
 ): Member {
+  owned ??= [];
+  generation ??= NO_GENERATION;
   const strategy = strategyName(assignor);
   if (strategy === "sticky") {
     ({ owned, generation } = readStickyUserData(userData, vocabulary));

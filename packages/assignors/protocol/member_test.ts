@@ -43,3 +43,8 @@ Deno.test("a strategy's bare name is refused, rather than read as one without cl
   assertThrows(() => subscriptionFor(name, SYNCED), TypeError, 'an Assignor, got "sticky"');
   assertThrows(() => memberFrom(name, { id: "m" }, SYNCED), TypeError, 'an Assignor, got "sticky"');
 });
+
+Deno.test("a null generation, like an absent one, is looked for in the user data", () => {
+  const sent = { ...subscriptionFor(cooperativeSticky, SYNCED), generation: null! };
+  assertEquals(memberFrom(cooperativeSticky, { id: "m" }, sent), { id: "m", ...SYNCED });
+});

@@ -1,4 +1,5 @@
 import { assert, assertEquals, assertInstanceOf, assertMatch, assertThrows } from "@std/assert";
+import { Buffer } from "node:buffer";
 import * as fc from "fast-check";
 import { seeded } from "../testing/arbitraries.ts";
 import { bytesOf } from "../testing/java_wire.ts";
@@ -74,5 +75,22 @@ Deno.test("a count that the bytes cannot hold is refused at the count, before an
   ];
   for (const [hex, message] of faults) {
     assertThrows(() => decodeSubscription(bytesOf(hex)), RangeError, message);
+  }
+});
+
+Deno.test("decoded user data is a copy, which survives the reuse of the input", () => {
+  const userData = new Uint8Array([1, 2, 3]);
+  const codecs = [
+    [encodeSubscription({ topics: ["t"], userData }), decodeSubscription],
+    [encodeAssignment({ partitions: [], userData }), decodeAssignment],
+  ] as const;
+  for (const [bytes, decode] of codecs) {
+    // A Buffer's own `slice` gives a view, where a Uint8Array's gives a copy.
+    for (const pool of [new Uint8Array(64), Buffer.alloc(64)]) {
+      pool.set(bytes, 5);
+      const read = decode(pool.subarray(5, 5 + bytes.length));
+      pool.fill(0xee);
+      assertEquals(read.userData, userData);
+    }
   }
 });

@@ -1,3 +1,4 @@
+import { checkArray } from "../group/checks.ts";
 import type { TopicPartitions } from "../types.ts";
 import {
   detached,
@@ -9,7 +10,7 @@ import {
   writeVersion,
 } from "./fields.ts";
 import { Reader } from "./reader.ts";
-import { checkArray, Writer } from "./writer.ts";
+import { Writer } from "./writer.ts";
 
 /** What a member tells the leader in JoinGroup. */
 export interface Subscription {

@@ -109,11 +109,16 @@ Deno.test("a value that the wire cannot carry is refused by name, never wrapped 
     [{ topics: [/orders/] }, TypeError, "topics must be a string"],
     [{ topics: ["é".repeat(16_384)] }, RangeError, "topics must fit in 32767 bytes, got 32768"],
     [{ rack: 1 }, TypeError, "rack must be a string, got 1"],
+    [{ owned: [null] }, TypeError, "owned[].partitions must be an array, got undefined"],
+    [{ topics: () => [] }, TypeError, "topics must be an array, got a function"],
+    [{ userData: new Uint16Array([300]) }, TypeError, "userData must be a Uint8Array"],
+    [{ userData: new DataView(new ArrayBuffer(2)) }, TypeError, "userData must be a Uint8Array"],
     [{ userData: "text" }, TypeError, "userData must be a Uint8Array"],
   ];
   for (const [fault, type, message] of faults) {
     assertThrows(() => encodeSubscription({ ...BLANK, ...fault }), type, message);
   }
+  assertThrows(() => encodeSubscription(BLANK, "3" as never), RangeError, 'got "3"');
   for (const version of [-1, 1.5, NaN]) {
     assertThrows(() => encodeSubscription(BLANK, version), RangeError, `version must be`);
   }

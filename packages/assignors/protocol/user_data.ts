@@ -1,3 +1,4 @@
+import { shown } from "../group/checks.ts";
 import type { TopicPartitions } from "../types.ts";
 import { groupByTopic, NO_GENERATION, readGeneration } from "./fields.ts";
 import { Reader, type Vocabulary } from "./reader.ts";
@@ -25,7 +26,7 @@ export function encodeStickyUserData(
   version: 0 | 1 = 1,
 ): Uint8Array {
   if (version !== 0 && version !== 1) {
-    throw new RangeError(`version must be 0 or 1, got ${version}`);
+    throw new RangeError(`version must be 0 or 1, got ${shown(version)}`);
   }
   const writer = new Writer();
   writer.topicPartitions("owned", groupByTopic("owned", owned));
@@ -42,9 +43,9 @@ export function readStickyUserData(
   userData: Uint8Array | null,
   vocabulary?: Vocabulary,
 ): Required<StickyUserData> {
+  const reader = userData && new Reader(userData, vocabulary);
   try {
-    if (userData?.length) {
-      const reader = new Reader(userData, vocabulary);
+    if (reader?.remaining) {
       return { owned: reader.topicPartitions("owned"), generation: generationIfAny(reader) };
     }
   } catch (error) {

@@ -39,3 +39,8 @@ Deno.test("cooperative-sticky's user data is a bare generation", () => {
     assertEquals(decodeCooperativeUserData(none), -1);
   }
 });
+
+Deno.test("user data that is not bytes is refused, rather than read as no claims", () => {
+  const { buffer } = encodeStickyUserData({ owned: [{ topic: "t", partitions: [0] }] });
+  assertThrows(() => decodeStickyUserData(buffer as never), TypeError, "must be a Uint8Array");
+});

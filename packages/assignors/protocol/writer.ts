@@ -38,7 +38,8 @@ export class Writer {
 
   nullableBytes(field: string, value: Uint8Array | null): void {
     if (value === null) return this.int32(field, -1);
-    if (!ArrayBuffer.isView(value)) throw mistyped(field, "a Uint8Array", value);
+    // Not `instanceof`, which fails across realms. A wider array would be cut to its low bytes.
+    if (value[Symbol.toStringTag] !== "Uint8Array") throw mistyped(field, "a Uint8Array", value);
     this.int32(field, value.length);
     const start = this.#message.extend(value.length);
     this.#message.bytes.set(value, start);
@@ -118,12 +119,6 @@ class GrowingBytes {
     }
     return start;
   }
-}
-
-/** Refuses what would otherwise be iterated as something else, such as a lone topic name. */
-export function checkArray<T>(field: string, value: readonly T[]): readonly T[] {
-  if (!Array.isArray(value)) throw mistyped(field, "an array", value);
-  return value;
 }
 
 /** A DataView would silently wrap, round or parse. */
