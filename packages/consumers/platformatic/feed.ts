@@ -2,6 +2,7 @@ import type { Buffer } from "node:buffer";
 import { callbackify } from "node:util";
 import {
   type Consumer,
+  defaultConsumerOptions,
   DeserializationErrorActions,
   type DeserializationErrorHandler,
   type FetchOptions,
@@ -25,6 +26,8 @@ type Fetch = (options: Request) => Promise<Pick<fetchV17.FetchResponse, "respons
 
 /** Java's default. The client's own, 50 MiB, would let one partition fill the whole buffer. */
 const MAX_BYTES_PER_PARTITION = 1 << 20;
+/** kafkajs's default. The client's own, 50 MiB of small messages, takes gigabytes once decoded. */
+const MAX_BYTES = 10 << 20;
 const { CONTINUE, SKIP } = DeserializationErrorActions;
 
 /**
@@ -103,10 +106,12 @@ export class Feed {
     const offsets = positions.map((at) => ({ ...at, offset: BigInt(at.offset) }));
     // "fail" leaves an offset that is out of range to us: the client would skip to the end.
     const options = { mode: "manual", fallbackMode: "fail", autocommit: false, offsets } as const;
+    const { maxBytes, maxBytesPerPartition = MAX_BYTES_PER_PARTITION } = this.#client[kOptions];
     this.#client.consume({
       ...options,
       topics: this.#subscription.topics,
-      maxBytesPerPartition: this.#client[kOptions].maxBytesPerPartition ?? MAX_BYTES_PER_PARTITION,
+      maxBytes: maxBytes === defaultConsumerOptions.maxBytes ? MAX_BYTES : maxBytes,
+      maxBytesPerPartition,
       onDeserializationError: this.#onDeserializationError,
     }, (error, stream) => {
       if (error && !this.closed) this.#consumption.fail(error);

@@ -1,6 +1,9 @@
 // What is fetched, and how much of it is kept.
 import { assert, assertEquals } from "@std/assert";
 import { consumeFenced } from "@fenceline/consumers/platformatic";
+import type { fetchV17 } from "@platformatic/kafka";
+import { intercept } from "../../../packages/consumers/platformatic/intercept.ts";
+import { times } from "../../random.ts";
 import { produce, until, withAdmin } from "../scenario.ts";
 import { BOTH_CLIENTS, PLATFORMATIC, platformaticClient, testEach } from "./clients.ts";
 import { Group } from "./group.ts";
@@ -31,6 +34,28 @@ Deno.test("a stuck partition's bytes count, whatever a deserializer makes of the
       await group.untilCommitted([0, end]);
     }
     assert(fetched < 45, `${fetched} large messages were fetched`);
+  } finally {
+    await consumer.stop();
+  }
+});
+
+Deno.test("platformatic takes a backlog on many partitions 10 MiB at a time", async () => {
+  await using group = await Group.create(PLATFORMATIC, 16, 0);
+  const value = "x".repeat(1_000_000);
+  await produce(group.topic, times(16, (partition) => ({ partition, value })));
+  const client = platformaticClient(group.member);
+  const messageCounts: number[] = [];
+  intercept<unknown[], fetchV17.FetchResponse>(client, "Fetch", async (request, send) => {
+    const response = await send(request);
+    const partitions = response.responses.flatMap(({ partitions }) => partitions);
+    messageCounts.push(partitions.filter(({ records }) => records?.length).length);
+    return response;
+  });
+  const options = { topics: [group.topic], fromBeginning: true, handler() {} };
+  const consumer = consumeFenced(client, options);
+  try {
+    await group.untilCommitted(times(16, () => 1));
+    assertEquals(Math.max(...messageCounts), 10);
   } finally {
     await consumer.stop();
   }
