@@ -1,7 +1,13 @@
 // The client's events skip the SyncGroup of a cooperative first round, and none can delay a join.
 import { cooperativeSticky } from "@fenceline/assignors";
 import { decodeSubscription } from "@fenceline/assignors/protocol";
-import type { Consumer, heartbeatV4, joinGroupV9, syncGroupV5 } from "@platformatic/kafka";
+import {
+  type Consumer,
+  type heartbeatV4,
+  type joinGroupV9,
+  type syncGroupV5,
+  UserError,
+} from "@platformatic/kafka";
 import { assignedPartitions } from "../assigning/claims.ts";
 import { systemClock } from "../fenced/clock.ts";
 import type { Consumption } from "../fenced/consumption.ts";
@@ -19,7 +25,11 @@ export function watchClassicGroup<Message>(
   intercept<joinGroupV9.JoinGroupRequest, unknown>(client, "JoinGroup", async (request, send) => {
     const [, sessionMs, rebalanceMs, memberId, , , protocols] = request;
     leaseMs = Math.min(sessionMs, rebalanceMs);
-    await consumption.joining(memberId, protocols.every(keepsClaims) ? "cooperative" : "eager");
+    const rebalance = protocols.every(keepsClaims) ? "cooperative" : "eager";
+    await consumption.joining(memberId, rebalance).catch(({ message }) => {
+      // The client would retry any other error, and hold up the stop.
+      throw new UserError(message);
+    });
     return send(request).catch((error) => heedExpulsion(error, consumption));
   });
 
