@@ -4,8 +4,11 @@ import type { Claims } from "../group/claims.ts";
 import { type IndexedGroup, NOBODY, noOwners } from "../group/indexed_group.ts";
 import { admit } from "./admission.ts";
 import { Dice } from "./dice.ts";
+import { follow, plannedJoin } from "./plan.ts";
 import { Tally } from "./tally.ts";
 
+/** The most partitions that get a plan, whose cost grows faster than their number. */
+const MAX_PLANNED = 10_000;
 /** How many future joins a choice is tried against. */
 const FORESIGHT = 8;
 /** The most counts, topics times members, that a tally may hold. */
@@ -21,7 +24,8 @@ const MIN_ATTEMPTS = 8;
  * Spread ranks below moves, so it takes foresight. With topics of 4, 2 and 1 partitions and three
  * members, one member has two of the first topic and must give one to a fourth. That is the only
  * move allowed if it is also the member with three in all; if not, the topic stays uneven. So of
- * the even results, this picks one that later joins can keep even.
+ * the even results, this picks one that later joins can keep even: for certain if the group is on
+ * the plan (`plan.ts`), and otherwise as far as a search can see.
  */
 export function placeGrowing(group: IndexedGroup, claims: Claims): Int32Array | null {
   const { members, topics, audiences, audienceOf } = group;
@@ -32,11 +36,17 @@ export function placeGrowing(group: IndexedGroup, claims: Claims): Int32Array | 
   const seats = Math.min(members.length + FORESIGHT, largest);
   const fitsTally = sizes.length * seats <= MAX_CELLS;
 
+  const total = sizes.reduce((sum, size) => sum + size, 0);
+  // A lone topic is even whenever the loads are.
+  const hasPlan = total > largest && total <= MAX_PLANNED;
+
   if (claims.isEmpty) {
     if (largest <= members.length || !fitsTally) return placeRoundRobin(group);
-    const tally = farthestSighted((dice, attempt) =>
-      Tally.dealt(sizes, members.length, seats, attempt > 0 ? dice : undefined)
-    );
+    const planned = hasPlan ? plannedJoin(sizes, members.length).after : null;
+    const tally = planned ??
+      farthestSighted((dice, attempt) =>
+        Tally.dealt(sizes, members.length, seats, attempt > 0 ? dice : undefined)
+      );
     return toOwners(group, claims, tally!, members.length - 1);
   }
 
@@ -45,7 +55,8 @@ export function placeGrowing(group: IndexedGroup, claims: Claims): Int32Array | 
   if (newcomer === NOBODY) return null;
   const before = tallyOf(group, claims, new Tally(sizes, members.length - 1, seats), newcomer);
   if (!before.isEven()) return null;
-  const tally = farthestSighted((dice) => {
+  const planned = hasPlan ? follow(plannedJoin(sizes, members.length), before) : null;
+  const tally = planned ?? farthestSighted((dice) => {
     const after = before.copy();
     return admit(after, dice) ? after : null;
   });

@@ -1,6 +1,13 @@
 import { assertEquals, assertLessOrEqual } from "@std/assert";
 import * as fc from "fast-check";
-import { type Assignment, cooperativeSticky, type Group, sticky, summarize } from "../mod.ts";
+import {
+  type Assignment,
+  cooperativeSticky,
+  type Group,
+  roundRobin,
+  sticky,
+  summarize,
+} from "../mod.ts";
 import { seeded } from "../testing/arbitraries.ts";
 import { rejoined } from "../testing/notation.ts";
 import { costOf, leastCost } from "../testing/slow_sticky.ts";
@@ -61,6 +68,28 @@ Deno.test("so they do where only foresight can", () => {
   assertGrowsEvenly([2, 4, 1], numbered(5), 1);
   assertGrowsEvenly([25, 25, 25], numbered(26), 10);
   assertGrowsEvenly([8, 6, 32, 64, 1], numbered(34), 10);
+});
+
+Deno.test("so they do until no member has two of a topic, however many joins that takes", async () => {
+  assertGrowsEvenly([12, 6, 39, 6, 21], numbered(41), 5);
+  assertGrowsEvenly([64, 3, 64, 32, 32, 6], numbered(66), 9);
+  const common = [1, 3, 6, 8, 12, 16, 24, 32, 50, 64, 100];
+  assertGrowsEvenly(Array.from({ length: 330 }, (_, at) => common[at % 11]), numbered(52), 27);
+  await fc.assert(
+    fc.property(sizesUpTo(70, 8), fc.integer({ min: 1, max: 40 }), (sizes, founders) => {
+      assertGrowsEvenly(sizes, numbered(72), founders);
+    }),
+    seeded(15),
+  );
+});
+
+Deno.test("a join keeps topics even in a group too large for a plan, or not on it", () => {
+  assertGrowsEvenly([5_500, 3_900, 700, 33, 4], numbered(14), 3);
+
+  const { topics, members } = plainGroup([25, 14, 9, 3], numbered(7));
+  const founded = { topics, members: members.slice(0, 6) };
+  const joined = rejoined(founded, roundRobin.assign(founded), members[6]);
+  assertLessOrEqual(gapIn(joined, sticky.assign(joined)), 1);
 });
 
 Deno.test("the shortcut for growing groups costs what the slow solver's best does", async () => {
