@@ -10,7 +10,7 @@ export type Settings<Message> =
 export function settingsFrom<Message>(options: FencingOptions<Message>): Settings<Message> {
   const {
     handler,
-    fromBeginning = false,
+    fromBeginning = true,
     fence = new Fence(),
     acks = "local",
     partitionConcurrency = 1,

@@ -84,7 +84,6 @@ class Simulation implements World {
     const { setup, dice } = this;
     const fence = setup.fence === "in process" ? new Fence() : this.#edge;
     const member = new SimulatedMember(this, `m${this.#members.length}`, (member) => ({
-      fromBeginning: true,
       acks: setup.fence === "edge, remote acks" ? "remote" : "local",
       concurrency: 1 + dice(6),
       partitionConcurrency: 1 + dice(3),

@@ -35,8 +35,8 @@ export interface FencingOptions<Message> {
   /** Handles one message. Returning acks it; after a throw it is called again for that message. */
   handler(job: Job<Message>): unknown;
   /**
-   * Where to start on a partition with no committed offset. Default: false, at its end. One that is
-   * added while this consumer runs is always read from its beginning.
+   * Where to start on a partition with no committed offset. Default: true, which skips nothing.
+   * False starts at its end, unless it was added while this consumer was running.
    */
   fromBeginning?: boolean;
   /** A `Fence` or a `FenceClient` for this group alone. Default: a new, in-process `Fence`. */

@@ -41,7 +41,6 @@ export class Rig implements Source<number> {
 
   constructor(options: Partial<FencingOptions<number>> = {}) {
     const settings = settingsFrom<number>({
-      fromBeginning: true,
       fence: routedFence(this.fence, (...call) => this.route(...call)),
       handler: (job) =>
         new Promise<void>((finish, fail) => this.calls.push({ ...job, finish, fail })),

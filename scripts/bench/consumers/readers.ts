@@ -92,7 +92,6 @@ function fencing(run: Run, fence?: Fencer): kafkajs.FencingOptions<unknown> & { 
   const { topic, partitions, partitionConcurrency, handler, onDone, onError } = run;
   return {
     topics: [topic],
-    fromBeginning: true,
     fence,
     concurrency: partitions * partitionConcurrency,
     partitionConcurrency,

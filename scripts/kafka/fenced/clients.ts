@@ -79,7 +79,7 @@ export function consumeAs(
   fencing: kafkajs.FencingOptions<AnyMessage>,
   tamper?: CommitTamperer,
 ): kafkajs.FencedConsumer {
-  const options = { topics: [member.topic], fromBeginning: true, commitIntervalMs: 50, ...fencing };
+  const options = { topics: [member.topic], commitIntervalMs: 50, ...fencing };
   if (member.client === "platformatic") {
     const client = platformaticClient(member);
     if (tamper) tamperWithPlatformatic(client, tamper);

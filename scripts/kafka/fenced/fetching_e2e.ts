@@ -21,7 +21,6 @@ Deno.test("a stuck partition's bytes count, whatever a deserializer makes of the
   });
   const consumer = consumeFenced(client, {
     topics: [group.topic],
-    fromBeginning: true,
     commitIntervalMs: 0,
     drainTimeoutMs: 0,
     handler: ({ message }) => message.partition === 0 && new Promise(() => {}),
@@ -51,7 +50,7 @@ Deno.test("platformatic takes a backlog on many partitions 10 MiB at a time", as
     messageCounts.push(partitions.filter(({ records }) => records?.length).length);
     return response;
   });
-  const options = { topics: [group.topic], fromBeginning: true, handler() {} };
+  const options = { topics: [group.topic], handler() {} };
   const consumer = consumeFenced(client, options);
   try {
     await group.untilCommitted(times(16, () => 1));

@@ -106,7 +106,6 @@ Deno.test("a message that cannot be deserialized is reported, and holds up only 
   const handled: bigint[] = [];
   const consumer = platformatic.consumeFenced(client, {
     topics: [group.topic],
-    fromBeginning: true,
     handler: ({ message }) => message.partition === 0 && handled.push(message.offset),
     onError: (error) => errors.push(error),
   });

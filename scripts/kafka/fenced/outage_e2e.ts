@@ -22,7 +22,6 @@ Deno.test("platformatic rejoins after an outage in the middle of a rebalance", a
   const errors: Error[] = [];
   const consumer = consumeFenced(client, {
     topics: [group.topic],
-    fromBeginning: true,
     handler() {},
     onError: (error) => errors.push(error),
   });
@@ -93,7 +92,6 @@ Deno.test("kafkajs does not restart again once it has been stopped in an outage"
   });
   const consumer = consumeWithKafkajs(kafka, { ...kafkajsConfig(group.member), retry }, {
     topics: [group.topic],
-    fromBeginning: true,
     handler() {},
     onError() {},
   });

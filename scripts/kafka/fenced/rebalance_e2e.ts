@@ -151,7 +151,7 @@ Deno.test("platformatic members with no strategy set each read their own topics"
       bootstrapBrokers: [brokerAddress()],
       heartbeatInterval: 100,
     });
-    return consumeFenced(client, { topics: [topic], fromBeginning: true, handler() {} });
+    return consumeFenced(client, { topics: [topic], handler() {} });
   });
   try {
     for (const { topic } of [a, b]) {
