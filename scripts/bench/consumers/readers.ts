@@ -1,4 +1,4 @@
-// Each client, with fencing and without. All have the client's default fetch sizes and strategy,
+// Each client, with fencing and without. All have their default fetch sizes and strategy,
 // commit once a second, and run the same number of handlers on each partition.
 import type { Fencer } from "@fenceline/ack-fencing";
 import * as kafkajs from "@fenceline/consumers/kafkajs";
