@@ -239,7 +239,9 @@ export class Consumption<Message> {
     if (tenure?.state !== "assigned" || !tenure.located) {
       throw new RangeError(`Cannot seek in ${nameOf(target)}, which this consumer does not hold`);
     }
-    this.#source.fetchFrom(positionsOf([this.#ownership.move(tenure, offset)]));
+    const next = this.#ownership.move(tenure, offset);
+    next.soughtOffset = offset;
+    this.#source.fetchFrom(positionsOf([next]));
   }
 
   #callBack<Event>(callback: (event: Event) => unknown, event: Event): void {

@@ -93,7 +93,9 @@ export class Offsets<Message> {
       let next = tenure;
       if (tenure.window.nextOffset < start(tenure)) tenure.window.nextOffset = start(tenure);
       else if (wanted(tenure) > end(tenure)) {
-        const edge = this.#context.settings.fromBeginning ? start : end;
+        // A seek past the end asks to skip all there is. Otherwise the log has shrunk under us.
+        const overshot = wanted(tenure) === tenure.soughtOffset;
+        const edge = this.#context.settings.fromBeginning && !overshot ? start : end;
         next = this.#ownership.move(tenure, edge(tenure));
         // The one rewind: a committed offset past the end would hide the messages that come next.
         next.committedOffset = next.attemptedOffset = NO_OFFSET;

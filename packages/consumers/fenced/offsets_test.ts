@@ -85,3 +85,21 @@ Deno.test("a committed offset past the end of the log is put back into it", asyn
   await rig.time.advance(1);
   assertEquals([rig.fetching, rig.committed, rig.errorKinds], [[0], [0], ["kafka"]]);
 });
+
+Deno.test("a seek past the end of the log goes on from the end, and replays nothing", async () => {
+  const rig = await Rig.reading([0], []);
+  rig.consumer.seek({ topic: "t", partition: 0, offset: 5_000 });
+  void rig.consumption.outOfRange();
+  await rig.time.advance(1);
+  assertEquals([rig.fetching, rig.committed, rig.errorKinds], [[1_000], [1_000], ["kafka"]]);
+});
+
+Deno.test("a log that shrinks after a seek has been served is read from its beginning", async () => {
+  const rig = await Rig.reading([0], []);
+  rig.consumer.seek({ topic: "t", partition: 0, offset: 500 });
+  await rig.fetch(0, [500]);
+  rig.log.end = 10;
+  void rig.consumption.outOfRange();
+  await rig.time.advance(1);
+  assertEquals([rig.fetching, rig.committed], [[0], [0]]);
+});

@@ -29,6 +29,8 @@ export class Tenure<Message> implements Partition {
   committedOffset = NO_OFFSET;
   /** The highest offset sent for commit. The broker may have it even if the request failed. */
   attemptedOffset = NO_OFFSET;
+  /** Where the user asked to go on from, if a seek began this tenure. */
+  soughtOffset?: number;
 
   /** Handlers that are running. */
   running = 0;

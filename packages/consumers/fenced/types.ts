@@ -80,7 +80,10 @@ export interface FencedConsumer {
   readonly done: Promise<void>;
   /** The partitions that it holds now, each with its generation. */
   grants(): Grant[];
-  /** Moves within a partition that it holds. Open deliveries are void; it commits no rewind. */
+  /**
+   * Moves within a partition that it holds, at most to its end. Open deliveries are void. A seek
+   * back does not rewind the committed offset.
+   */
   seek(target: SeekTarget): void;
   /** Drains, commits, releases, leaves the group and closes the client. Never rejects. */
   stop(): Promise<void>;

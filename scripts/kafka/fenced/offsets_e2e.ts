@@ -82,15 +82,15 @@ testEach("after retention, reading goes on from the oldest message", VARIANTS, a
   assertStringIncludes(reader.errors[0].message, "is not in the log: going on from 6");
 });
 
-testEach("a seek past the end hides no later message", VARIANTS, async (variant) => {
+testEach("a seek past the end repeats nothing and hides nothing", VARIANTS, async (variant) => {
   await using group = await Group.create(variant, 1, 3);
-  const reader = group.join({ fromBeginning: false });
+  const reader = group.join();
   await group.untilCommitted([3]);
   reader.consumer.seek({ topic: group.topic, partition: 0, offset: 1_000 });
   await reader.until("the offset is reported", () => reader.errors.length > 0);
   await group.produce(2);
   await group.untilCommitted([5]);
-  assertEquals(reader.offsets(), [3, 4]);
+  assertEquals(reader.offsets(), range(0, 5));
 });
 
 testEach("a handler that throws is reported and retried in order", VARIANTS, async (variant) => {
