@@ -4,8 +4,8 @@ import type { Delivery } from "./types.ts";
  * What went wrong:
  * - `handler`: it threw.
  * - `ack-timeout`: a handler has not returned, or a remote worker has not acked, in time.
- * - `fence`: it could not be reached, or has too many open deliveries.
- * - `kafka`: a fetch, a commit or a look-up of offsets failed.
+ * - `fence`: it could not be reached, refused the token, or has too many open deliveries.
+ * - `kafka`: a fetch, commit, look-up or rejoin failed, or an offset is not in the log.
  * - `lost`: a partition was given up without a drain.
  */
 export type ConsumeErrorKind = "handler" | "ack-timeout" | "fence" | "kafka" | "lost";

@@ -43,7 +43,7 @@ export interface FencingOptions<Message> {
   fence?: Fencer;
   /** With `"remote"`, the handler only passes the delivery on, and a worker acks it at `fence`. */
   acks?: "local" | "remote";
-  /** The most handlers that run at once. Default: 64. */
+  /** The most handlers that run at once. Default: 64, or `partitionConcurrency` if more. */
   concurrency?: number;
   /** The most that run at once on one partition. Default: 1, which keeps its messages in order. */
   partitionConcurrency?: number;
@@ -54,7 +54,10 @@ export interface FencingOptions<Message> {
   maxOpen?: number;
   /** How long a handler or a remote worker may take before that is reported. Default: 60,000. */
   ackTimeoutMs?: number;
-  /** How long a rebalance or `stop` waits for work in progress. Default: 5,000. */
+  /**
+   * How long a rebalance or `stop` waits for work in progress, up to half of what is left of the
+   * session. Default: 5,000.
+   */
   drainTimeoutMs?: number;
   /** How often offsets are committed. Default: 1,000. */
   commitIntervalMs?: number;
