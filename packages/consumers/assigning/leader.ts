@@ -14,8 +14,8 @@ interface Basis {
   subscribed: string[];
   partitionCounts: Map<string, number>;
   checkedAt: number;
-  /** When to start another round, if this one gave some partitions to nobody. */
-  expiresAt: number;
+  /** A cooperative round, kept until the next is due: decoding it takes as long as assigning. */
+  round?: { topics: Topic[]; assignments: Uint8Array[]; nextDueAt: number };
 }
 
 /**
@@ -40,11 +40,11 @@ export class Leader {
     const topics = await describeTopics(subscribed, fetch);
     const partitionCounts = new Map(topics.map(({ name, partitions }) => [name, partitions]));
     const replies = assignEncoded(assignor, topics, members);
-    const withholds = assignor.name === cooperativeSticky.name &&
-      leavesUnread(topics, [...replies.values()]);
     const checkedAt = performance.now();
-    const expiresAt = withholds ? checkedAt + HANDOVER_MS : Infinity;
-    this.#basis = { subscribed, partitionCounts, checkedAt, expiresAt };
+    const round = assignor.name === cooperativeSticky.name
+      ? { topics, assignments: [...replies.values()], nextDueAt: checkedAt + HANDOVER_MS }
+      : undefined;
+    this.#basis = { subscribed, partitionCounts, checkedAt, round };
     return replies;
   }
 
@@ -57,7 +57,10 @@ export class Leader {
   async isOutdated(fetch: FetchMetadata): Promise<boolean> {
     const basis = this.#basis;
     if (!basis) return false;
-    if (performance.now() >= basis.expiresAt) return true;
+    if (basis.round && performance.now() >= basis.round.nextDueAt) {
+      if (leavesUnread(basis.round.topics, basis.round.assignments)) return true;
+      basis.round = undefined;
+    }
     // A missing topic is often one that is being created, so it is looked for every time.
     const complete = basis.partitionCounts.size === basis.subscribed.length;
     if (complete && performance.now() - basis.checkedAt < this.#metadataMaxAgeMs) return false;
