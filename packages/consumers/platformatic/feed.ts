@@ -1,12 +1,9 @@
 import type { Buffer } from "node:buffer";
-import { callbackify } from "node:util";
 import {
   type Consumer,
   defaultConsumerOptions,
   DeserializationErrorActions,
   type DeserializationErrorHandler,
-  type FetchOptions,
-  type fetchV17,
   kOptions,
   type Message,
   type MessagesStream,
@@ -14,15 +11,13 @@ import {
 } from "@platformatic/kafka";
 import { backoffMs } from "../fenced/clock.ts";
 import type { Consumption } from "../fenced/consumption.ts";
-import { keyOf, nameOf, type Partition, type Position } from "../fenced/source.ts";
+import { nameOf, type Position } from "../fenced/source.ts";
 import { isAnswer } from "./errors.ts";
-import { topicNames } from "./metadata.ts";
+import { Fetches } from "./fetches.ts";
 import { Unreadable } from "./unreadable.ts";
 
 export type Subscription = Pick<StreamOptions, "topics" | "onDeserializationError">;
 type Stream = MessagesStream<Buffer, Buffer, Buffer, Buffer>;
-type Request = FetchOptions<Buffer, Buffer, Buffer, Buffer>;
-type Fetch = (options: Request) => Promise<Pick<fetchV17.FetchResponse, "responses">>;
 
 /** Java's default. The client's own, 50 MiB, would let one partition fill the whole buffer. */
 const MAX_BYTES_PER_PARTITION = 1 << 20;
@@ -39,7 +34,7 @@ export class Feed {
   readonly #subscription: Subscription;
   readonly #consumption: Consumption<Message>;
   readonly #unreadable = new Unreadable();
-  readonly #meanSizes = new Map<string, number>();
+  readonly fetches: Fetches;
   #stream?: Stream;
   #joined = false;
   #failures = 0;
@@ -51,10 +46,7 @@ export class Feed {
     this.#client = client;
     this.#subscription = subscription;
     this.#consumption = consumption;
-    const fetch: Fetch = client.fetch.bind(client);
-    const trimmed: Fetch = (options) => this.#fetchTrimmed(options, fetch);
-    // Only streams call it, and they give a callback.
-    client.fetch = callbackify(trimmed) as unknown as Consumer["fetch"];
+    this.fetches = new Fetches(client, consumption, this.#unreadable, () => this.#stream);
     this.started = new Promise((resolve) => this.#open((stream) => resolve(this.#begin(stream))));
   }
 
@@ -73,11 +65,6 @@ export class Feed {
     for (const { topic, partition, offset } of positions) {
       this.#stream?.offsetsCommitted.set(`${topic}:${partition}`, BigInt(offset));
     }
-  }
-
-  /** What a deserializer has made of a message cannot be weighed, so this goes by its fetch. */
-  sizeOf(partition: Partition): number {
-    return this.#meanSizes.get(keyOf(partition)) ?? 0;
   }
 
   close(): void {
@@ -129,34 +116,6 @@ export class Feed {
       if (this.#unreadable.blocks(message, Number(message.offset))) return;
       this.#consumption.receive(message, [message]);
     });
-  }
-
-  /** A stream can pause only as a whole, so partitions are left out of its requests. */
-  async #fetchTrimmed(options: Request, fetch: Fetch): ReturnType<Fetch> {
-    const stream = this.#stream;
-    const names = await topicNames(this.#client);
-    const wanted = options.topics.flatMap(({ topicId, partitions }) =>
-      partitions.map((request) => ({
-        topic: names.get(topicId)!,
-        partition: request.partition,
-        request: { topicId, partitions: [request] },
-      }))
-    ).filter((partition) => !this.#unreadable.blocks(partition));
-    const { partitions, mayWait } = await this.#consumption.planFetch(wanted);
-    if (partitions.length === 0 || stream !== this.#stream) return { responses: [] };
-    const topics = partitions.map(({ request }) => request);
-    const response = await fetch({ ...options, topics, ...!mayWait && { maxWaitTime: 0 } });
-    for (const { topicId, partitions } of response.responses) {
-      for (const fetched of partitions) this.#weigh(names.get(topicId)!, fetched);
-    }
-    return response;
-  }
-
-  #weigh(topic: string, { partitionIndex, records }: fetchV17.FetchResponsePartition): void {
-    const all = records?.flatMap((batch) => batch.records) ?? [];
-    if (all.length === 0) return;
-    const bytes = all.reduce((sum, { length }) => sum + length, 0);
-    this.#meanSizes.set(keyOf({ topic, partition: partitionIndex }), Math.ceil(bytes / all.length));
   }
 
   /** The client's `FAIL` would end the stream, and with it the reading of every other partition. */

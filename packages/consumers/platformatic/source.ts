@@ -49,7 +49,7 @@ export class PlatformaticSource implements Source<Message> {
   }
 
   sizeOf(message: Message): number {
-    return this.#feed.sizeOf(message);
+    return this.#feed.fetches.sizeOf(message);
   }
 
   async committedOffsets(partitions: TopicPartitions[]): Promise<Position[]> {
