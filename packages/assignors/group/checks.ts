@@ -17,9 +17,8 @@ export function checkArray<T>(field: string, value: readonly T[]): readonly T[] 
 
 /** Checks each topic's and member's own fields. The lists inside are checked as they are read. */
 export function checkGroup(group: Group): void {
-  if (!Array.isArray(group?.topics)) throw mistyped("topics", "an array", group?.topics);
-  if (!Array.isArray(group.members)) throw mistyped("members", "an array", group.members);
-  const { topics, members } = group;
+  const topics = checkArray("topics", group?.topics);
+  const members = checkArray("members", group.members);
   if (members.length > MAX_MEMBERS) {
     throw new RangeError(`members has ${members.length} entries; the limit is ${MAX_MEMBERS}`);
   }
