@@ -68,6 +68,9 @@ Deno.test("so they do where only foresight can", () => {
   assertGrowsEvenly([2, 4, 1], numbered(5), 1);
   assertGrowsEvenly([25, 25, 25], numbered(26), 10);
   assertGrowsEvenly([8, 6, 32, 64, 1], numbered(34), 10);
+  // Too large for a plan, so the search must see ahead by itself.
+  assertGrowsEvenly([25, 25, 25, 10_001], numbered(26), 10);
+  assertGrowsEvenly([8, 6, 32, 64, 1, 10_001], numbered(34), 10);
 });
 
 Deno.test("so they do until no member has two of a topic, however many joins that takes", async () => {
